@@ -1,0 +1,35 @@
+import { resolve } from 'node:path';
+import { defineConfig, type Options } from 'tsup';
+
+const portableEntries = {
+  index: 'src/index.ts',
+  hashers: 'src/hashing/hashers.ts',
+};
+
+// Splitting keeps one copy of each class, so that `instanceof` holds across entries.
+const common: Options = { format: ['esm', 'cjs'], target: 'es2022', splitting: true, silent: true };
+
+export default defineConfig([
+  {
+    ...common,
+    entry: { ...portableEntries },
+    dts: true,
+    removeNodeProtocol: false,
+  },
+  {
+    // Some hosts reject a bundle that so much as mentions WebAssembly compilation.
+    ...common,
+    entry: portableEntries,
+    outDir: 'dist/no-wasm',
+    esbuildPlugins: [
+      {
+        name: 'no-wasm',
+        setup(build) {
+          build.onResolve({ filter: /\/webassembly\.js$/ }, () => ({
+            path: resolve('src/kernel/no-webassembly.ts'),
+          }));
+        },
+      },
+    ],
+  },
+]);
