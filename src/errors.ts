@@ -1,0 +1,30 @@
+/** The base of this library's errors. Bad arguments raise `TypeError` and `RangeError` instead. */
+export class FilterError extends Error {
+  override readonly name: string = 'FilterError';
+  /** Stable across releases, unlike the message. */
+  readonly code: string = 'ERR_FILTER';
+}
+
+/** A key or a merge did not fit. The filter is as it was before. */
+export class FilterFullError extends FilterError {
+  override readonly name = 'FilterFullError';
+  override readonly code = 'ERR_FILTER_FULL';
+}
+
+/** Two filters, or a saved filter and the way it was opened, differ in kind, size, seed or hasher. */
+export class IncompatibleFiltersError extends FilterError {
+  override readonly name = 'IncompatibleFiltersError';
+  override readonly code = 'ERR_FILTER_INCOMPATIBLE';
+}
+
+/** Stored data is damaged, is not a filter, or is in a form that this release does not read. */
+export class CorruptFilterError extends FilterError {
+  override readonly name = 'CorruptFilterError';
+  override readonly code = 'ERR_FILTER_CORRUPT';
+}
+
+/** A filter kept on a server has lost data, so its "absent" can no longer be trusted. */
+export class FilterLostError extends FilterError {
+  override readonly name = 'FilterLostError';
+  override readonly code = 'ERR_FILTER_LOST';
+}

@@ -1,0 +1,101 @@
+/**
+ * A value that a filter can hold. As in a `Set`, `42` and `'42'` are different keys.
+ * Unlike in a `Set`, `42` and `42n` are one key, and so are a string and its UTF-8 bytes.
+ */
+export type Key = string | number | bigint | Uint8Array;
+
+/** Many keys: an array, a set, a generator or a typed array of numbers. A bare string or `Uint8Array` is one key, and is refused. */
+export type Keys = Iterable<Key>;
+
+/** A hash function to use in place of the built-in XXH64. */
+export interface Hasher {
+  /** 1 to 16 printable ASCII characters. It is saved with the filter, so change it if the function changes. */
+  readonly name: string;
+  /**
+   * Returns a 64-bit hash in which every bit depends on all of `bytes` and on `seed`; with less, filters
+   * miss their error rate. `bytes` is valid only during the call, which must not use any filter.
+   */
+  hash(bytes: Uint8Array, seed: number): bigint;
+}
+
+/** What a filter was asked for, and the state it is in now. */
+export interface FilterStats {
+  /** The number of keys that the filter was sized for. */
+  capacity: number;
+  /** The requested ceiling on the false-positive rate at `capacity`. */
+  errorRate: number;
+  /** Keys held: exact where the structure knows it, else estimated from the table. */
+  count: number;
+  /** The share of bits that are set, or of slots that are taken. */
+  fillRatio: number;
+  /** The false-positive rate of the table as it is now, overfull or not. */
+  estimatedErrorRate: number;
+  /** True once the filter is past its capacity and should be rebuilt larger. */
+  saturated: boolean;
+  /** The size of the table. */
+  byteLength: number;
+}
+
+/** The options of every filter. */
+export interface FilterOptions {
+  /** A non-negative safe integer that selects the hash function; it is not a secret. Default 0, so that filters built apart can be merged. */
+  seed?: number;
+  /** Replaces XXH64. A saved filter then opens only when given the same hasher. */
+  hasher?: Hasher;
+}
+
+/** The option of filters that do not grow without limit. */
+export interface SaturationOptions {
+  /** Called once, by the add that takes the filter past its capacity. `clear()` arms it again; copies do not inherit it. */
+  onSaturated?: (stats: FilterStats) => void;
+}
+
+/** The options for opening a saved filter: what the bytes cannot hold. */
+export type OpenOptions = Pick<FilterOptions, 'hasher'>;
+
+/** A filter as `toJSON` gives it. */
+export interface FilterJSON {
+  /** The filter's `kind`. */
+  kind: string;
+  /** The result of `toBytes`, in base64. */
+  data: string;
+}
+
+/** A set that can be asked about, and may wrongly answer yes but never wrongly no. */
+export interface ReadonlyMembershipFilter {
+  /** Which structure this is: `'bloom'`, `'blocked-bloom'`, `'cuckoo'` and so on. */
+  readonly kind: string;
+  /** The size of the table. */
+  readonly byteLength: number;
+  /** False if the key is definitely absent; true if it is present, or by chance. */
+  mightContain(key: Key): boolean;
+  /** `mightContain` for each key, in order, as 1 or 0. Faster than a loop. */
+  mightContainMany(keys: Keys): Uint8Array;
+  /** How full the filter is, and how often it errs. */
+  stats(): FilterStats;
+  /** The filter in the stored format, which every later release reads. */
+  toBytes(): Uint8Array;
+  /** The same bytes in base64, for `JSON.stringify`. */
+  toJSON(): object;
+}
+
+/** A filter that takes new keys. */
+export interface MembershipFilter extends ReadonlyMembershipFilter {
+  /** Adds a key, and returns true if it was definitely absent before. */
+  add(key: Key): boolean;
+  /** `add` for each key, faster than a loop. If one fails, the keys before it stay added. */
+  addAll(keys: Keys): void;
+  /** Removes every key. */
+  clear(): void;
+  /** An independent copy. */
+  clone(): this;
+}
+
+/** A filter that holds a multiset: each `add` of a key needs its own `delete`. */
+export interface DeletableMembershipFilter extends MembershipFilter {
+  /**
+   * Removes one copy of a key. Returns false, and changes nothing, if the key is definitely absent.
+   * Deleting a key that was never added is unsafe: if it is a false positive, another key is lost.
+   */
+  delete(key: Key): boolean;
+}

@@ -1,0 +1,132 @@
+import { checkFunction, checkOptions } from '../arguments.js';
+import type { KindName } from '../codec/header.js';
+import type { FilterOptions, Keys, SaturationOptions } from '../filter.js';
+import { distinctHashes } from '../kernel/distinct-hashes.js';
+import { createHashing, type Hashing } from '../kernel/hash-key.js';
+import { CHUNK_KEYS } from '../kernel/layout.js';
+import { hashes } from '../kernel/scratch.js';
+import { checkRequest, checkTableSize } from '../sizing/limits.js';
+import type { MutableStructure, Structure } from './structure.js';
+
+/** The rate of a filter that is given none. */
+export const DEFAULT_ERROR_RATE = 0.01;
+
+/** The options that say how a filter behaves in this process. They are not stored. */
+export interface RuntimeOptions extends SaturationOptions {
+  shared?: boolean;
+  now?: () => number;
+}
+
+/** What a structure is made from: what was asked for, and the dimensions chosen for it. */
+export interface Blueprint {
+  readonly capacity: number;
+  readonly errorRate: number;
+  readonly parameters: readonly number[];
+}
+
+/** What the code common to all filters needs to know of one kind. */
+export interface Kind<S extends Structure = Structure, Filter = unknown> {
+  readonly name: KindName;
+  readonly className: string;
+  /** The runtime options that it supports. The others are refused, since ignoring them would be unsafe. */
+  readonly accepts: readonly (keyof RuntimeOptions)[];
+  /** The length of the tables, or NaN if the parameters, which may come from a file, are not valid. */
+  byteLength(blueprint: Blueprint): number;
+  /** A structure with zeroed tables. */
+  create(blueprint: Blueprint, options: RuntimeOptions): S;
+  /** The public class around the parts. */
+  wrap(parts: Parts<S>): Filter;
+}
+
+/** The insides of a filter. A public constructor takes them in place of a capacity; users cannot make them. */
+export class Parts<S extends Structure = Structure> implements Hashing {
+  readonly kind: Kind<S>;
+  readonly structure: S;
+  readonly capacity: number;
+  readonly errorRate: number;
+  readonly hasher: Hashing['hasher'];
+  readonly seed: number;
+  readonly onSaturated: RuntimeOptions['onSaturated'];
+  readonly now: RuntimeOptions['now'];
+
+  constructor(kind: Kind<S>, structure: S, blueprint: Blueprint, hashing: Hashing, options: RuntimeOptions) {
+    this.kind = kind;
+    this.structure = structure;
+    this.capacity = blueprint.capacity;
+    this.errorRate = blueprint.errorRate;
+    this.hasher = hashing.hasher;
+    this.seed = hashing.seed;
+    this.onSaturated = options.onSaturated;
+    this.now = options.now;
+  }
+
+  /** The blueprint of the structure as it is now. */
+  blueprint(): Blueprint {
+    return { capacity: this.capacity, errorRate: this.errorRate, parameters: this.structure.parameters() };
+  }
+
+  /** A private copy with no listener. `edit` may change each copied table before the copy takes stock. */
+  copy(edit?: (table: Uint8Array) => void): Parts<S> {
+    const blueprint = this.blueprint();
+    const options = { now: this.now };
+    const structure = this.kind.create(blueprint, options);
+    const sources = this.structure.tables();
+    structure.tables().forEach((table, index) => {
+      table.set(sources[index]);
+      edit?.(table);
+    });
+    structure.restore();
+    return new Parts(this.kind, structure, blueprint, this, options);
+  }
+}
+
+/** Checks the options common to all kinds, and returns the hashing that they ask for. */
+export function checkCommonOptions(kind: Kind, options: FilterOptions & RuntimeOptions): Hashing {
+  checkOptions(options);
+  for (const name of ['shared', 'onSaturated'] as const) {
+    if (options[name] && !kind.accepts.includes(name)) {
+      throw new TypeError(`${kind.className} does not support the ${name} option`);
+    }
+  }
+  if (options.onSaturated !== undefined) checkFunction('onSaturated', options.onSaturated);
+  return createHashing(options);
+}
+
+/** Chooses a kind's parameters for a request that has passed the common checks. */
+export type Planner<Options> = (capacity: number, errorRate: number, options: Options) => number[];
+
+/** The parts for a public constructor's arguments: a new, empty filter, unless they are parts already. */
+export function partsFor<S extends Structure, Options extends FilterOptions & RuntimeOptions>(
+  kind: Kind<S>,
+  plan: Planner<Options>,
+  capacity: number | Parts<S>,
+  errorRate: number = DEFAULT_ERROR_RATE,
+  options: Options = {} as Options,
+): Parts<S> {
+  if (capacity instanceof Parts) return capacity;
+  checkRequest(capacity, errorRate);
+  const hashing = checkCommonOptions(kind, options);
+  const blueprint = { capacity, errorRate, parameters: plan(capacity, errorRate, options) };
+  checkTableSize(kind.byteLength(blueprint));
+  return new Parts(kind, kind.create(blueprint, options), blueprint, hashing, options);
+}
+
+/** A filter sized for the distinct keys of `keys`, holding each once. */
+export function filterFromKeys<S extends MutableStructure, Filter, Options extends FilterOptions>(
+  kind: Kind<S, Filter>,
+  plan: Planner<Options>,
+  keys: Keys,
+  errorRate: number = DEFAULT_ERROR_RATE,
+  options: Options = {} as Options,
+): Filter {
+  // Before the keys are read, which a generator allows only once.
+  checkRequest(1, errorRate);
+  const words = distinctHashes(keys, checkCommonOptions(kind, options));
+  const parts = partsFor(kind, plan, Math.max(1, words.length / 2), errorRate, options);
+  for (let at = 0; at < words.length; at += 2 * CHUNK_KEYS) {
+    const chunk = words.subarray(at, at + 2 * CHUNK_KEYS);
+    hashes.set(chunk);
+    parts.structure.insertMany(chunk.length / 2);
+  }
+  return kind.wrap(parts);
+}

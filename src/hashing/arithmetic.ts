@@ -1,0 +1,37 @@
+/** 2^32. */
+export const WORD_RANGE = 4294967296;
+
+/**
+ * The high half of the unsigned 64-bit product of two 32-bit integers, as a signed integer.
+ * With a hash and a range, it is the hash reduced to that range.
+ */
+export function multiplyHigh(a: number, b: number): number {
+  // The double product is off by at most 2^10; taking away the exact low half leaves that to round off.
+  return (((a >>> 0) * (b >>> 0) - (Math.imul(a, b) >>> 0)) / WORD_RANGE + 0.5) | 0;
+}
+
+/** The high word of the low 64 bits of a product of 64-bit integers. Its low word is `Math.imul(aLow, bLow)`. */
+export function productHigh(aLow: number, aHigh: number, bLow: number, bHigh: number): number {
+  return (multiplyHigh(aLow, bLow) + Math.imul(aLow, bHigh) + Math.imul(aHigh, bLow)) | 0;
+}
+
+/** The carry, 0 or 1, out of the 32-bit sum of `a` and `b`. */
+export function carry(a: number, b: number): number {
+  return ((a & b) | ((a | b) & ~(a + b))) >>> 31;
+}
+
+/**
+ * Two multiply-xorshift rounds, after which the high bits depend on every bit of `word`. The constants
+ * are Hash Prospector's. Part of the stored format.
+ */
+export function scramble(word: number): number {
+  const mixed = Math.imul(word ^ (word >>> 16), 0x21f0aaad);
+  return Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
+}
+
+/** The number of set bits in a 32-bit word. */
+export function popcount(word: number): number {
+  const pairs = word - ((word >>> 1) & 0x55555555);
+  const nibbles = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);
+  return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+}

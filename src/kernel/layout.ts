@@ -1,0 +1,19 @@
+// The layout of a kernel's memory. TypeScript and AssemblyScript both read this file.
+
+/** The most keys in one call: enough to spread its cost, few enough to stay in the L1 and L2 caches. */
+export const CHUNK_KEYS = 1024;
+
+/** One 64-bit hash for each key. The bytes before it hold the kernels' constants. */
+export const HASHES_AT = 2048;
+
+/** One 32-bit word for each key: where it ends while hashing, a work list while probing. */
+export const ENDS_AT = 10240;
+
+/** One byte for each key: the result of a lookup. */
+export const ANSWERS_AT = 14336;
+
+/** The keys' bytes while hashing, and the table while probing. A multiple of the cache line. */
+export const DATA_AT = 16384;
+
+/** The room at `DATA_AT` in the memory that all filters share, which makes it four 64 KiB pages. */
+export const DATA_BYTES = 245760;
