@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import asc from 'assemblyscript/asc';
 
-const MODULES = ['hash', 'bloom', 'split-block'];
+const MODULES = ['hash', 'bloom', 'split-block', 'signed-murmur3', 'xxph3', 'murmur64a'];
 
 // V8 does not inline calls between WebAssembly functions, so every helper is inlined here.
 // The decorator is added on the way in because it is not valid TypeScript, which the linter reads.

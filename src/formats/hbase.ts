@@ -1,0 +1,142 @@
+import { checkFraction, checkInteger, checkNumber } from '../arguments.js';
+import { checkTableSize } from '../sizing/limits.js';
+import { remainder, visitBit } from './bits.js';
+import { checkInput, checkStoredSize, malformed, unsupported } from './checks.js';
+import { FlatFilter, type FlatImage } from './foreign-filter.js';
+import { signedMurmur2 } from './hashes/murmur32.js';
+import { type Dialect, KeyEncoder, type KeyTypeOptions } from './key-encoder.js';
+
+/** The options of `HBaseFilter.fromBytes`: what an HFile keeps in its Bloom metadata, not in the chunk. */
+export interface HBaseOpenOptions extends KeyTypeOptions {
+  /** The number of bits that a key sets, 1 to 255. Too high a count gives false negatives. */
+  hashCount: number;
+  /** The stored hash type. Only 1, Murmur, which is HBase's default, is read. */
+  hashType?: number;
+}
+
+/** The options of `HBaseFilter.create`. */
+export interface HBaseCreateOptions extends KeyTypeOptions {
+  /** The size is rounded up to a multiple of `2 ** foldFactor`, so that it can be halved. Default 7. */
+  foldFactor?: number;
+}
+
+const SYSTEM = 'HBase';
+const DIALECT: Dialect = { system: SYSTEM, numbers: 'big-endian', javaText: true };
+
+/** In the order of their stored numbers. */
+const HASH_TYPES = ['Jenkins', 'Murmur', 'Murmur3'];
+const MURMUR = 1;
+
+/** The smallest rate that HBase can be given, a 32-bit float, takes about 150. */
+const MAX_HASH_COUNT = 255;
+
+/** What decides how far a chunk folds. An opened chunk has no `maxKeys`. */
+interface Load {
+  readonly maxKeys: number | undefined;
+  keyCount: number;
+}
+
+function wrap(encoder: KeyEncoder, bits: Uint8Array, hashCount: number, load: Load): HBaseFilter {
+  return new HBaseFilter(encoder, { bytes: bits, bits, hashCount }, load);
+}
+
+/** One chunk of an HFile's ROW Bloom filter. */
+export class HBaseFilter extends FlatFilter {
+  readonly kind = 'hbase';
+  readonly #encoder: KeyEncoder;
+  readonly #load: Load;
+
+  /** @internal */
+  constructor(encoder: KeyEncoder, image: FlatImage, load: Load) {
+    super(encoder, image);
+    this.#encoder = encoder;
+    this.#load = load;
+  }
+
+  /** An empty chunk as HBase sizes it: from a number of bytes, not of keys. The defaults are HBase's. */
+  static create(byteSizeHint = 131072, errorRate = 0.01, options: HBaseCreateOptions = {}): HBaseFilter {
+    checkInteger('byteSizeHint', byteSizeHint, 1);
+    checkFraction('errorRate', errorRate);
+    // HBase holds the rate in a float.
+    const rate = Math.fround(errorRate);
+    checkNumber('errorRate', errorRate, rate > 0 && rate < 1, 'between 0 and 1 as a 32-bit float');
+    const encoder = new KeyEncoder(DIALECT, options);
+    const { foldFactor = 7 } = options;
+    checkInteger('foldFactor', foldFactor, 0, 30);
+    const tableBytes = 2 ** foldFactor * Math.ceil(byteSizeHint / 2 ** foldFactor);
+    checkTableSize(tableBytes);
+    const bitCount = 8 * tableBytes;
+    const idealKeys = Math.floor(bitCount * ((Math.LN2 * Math.LN2) / -Math.log(rate)));
+    if (idealKeys === 0 || idealKeys > bitCount) {
+      throw new RangeError(
+        `HBase cannot size a chunk of ${tableBytes} bytes at errorRate ${errorRate}. ${idealKeys ? 'Lower errorRate' : 'Raise byteSizeHint'}`,
+      );
+    }
+    const hashCount = Math.ceil(Math.LN2 * Math.floor(bitCount / idealKeys));
+    const maxKeys = Math.floor((-bitCount / hashCount) * Math.log(1 - Math.exp(Math.log(rate) / hashCount)));
+    return wrap(encoder, new Uint8Array(tableBytes), hashCount, { maxKeys, keyCount: 0 });
+  }
+
+  /** Opens a copy of a chunk's bits. They have no header, so nothing shows if some are missing. */
+  static fromBytes(bytes: Uint8Array, options: HBaseOpenOptions): HBaseFilter {
+    if (options?.hashCount === undefined) {
+      throw new TypeError(
+        "An HBase chunk does not record its hash count: pass { hashCount } from the HFile's Bloom metadata",
+      );
+    }
+    const { hashCount, hashType = MURMUR } = options;
+    checkInteger('hashCount', hashCount, 1, MAX_HASH_COUNT);
+    checkInteger('hashType', hashType, 0, HASH_TYPES.length - 1);
+    const encoder = new KeyEncoder(DIALECT, options);
+    if (hashType !== MURMUR) {
+      throw unsupported(
+        SYSTEM,
+        `the ${HASH_TYPES[hashType]} hash`,
+        'Write the file with the default, Murmur',
+      );
+    }
+    checkInput(SYSTEM, bytes);
+    if (bytes.length === 0) throw malformed(SYSTEM, 'it has no bytes');
+    checkStoredSize(SYSTEM, bytes.length);
+    return wrap(encoder, new Uint8Array(bytes), hashCount, { maxKeys: undefined, keyCount: 0 });
+  }
+
+  /** The number of keys after which HBase would start another chunk. Undefined for an opened chunk. */
+  get maxKeys(): number | undefined {
+    return this.#load.maxKeys;
+  }
+
+  /**
+   * A copy halved as HBase does before it writes a chunk: while under half of `maxKeys` have been added,
+   * repeats included. An opened chunk was folded by its writer, and keeps its size.
+   */
+  fold(): HBaseFilter {
+    const { bits, hashCount } = this.image;
+    let { maxKeys, keyCount } = this.#load;
+    let { length } = bits;
+    while (maxKeys !== undefined && keyCount > 0 && length % 2 === 0 && maxKeys > 2 * keyCount) {
+      length /= 2;
+      maxKeys = Math.floor(maxKeys / 2);
+    }
+    const folded = bits.slice(0, length);
+    for (let start = length; start < bits.length; start += length) {
+      for (let at = 0; at < length; at++) folded[at] |= bits[start + at];
+    }
+    return wrap(this.#encoder, folded, hashCount, { maxKeys, keyCount });
+  }
+
+  /** @internal */
+  protected probe(key: DataView, length: number, insert: boolean): boolean {
+    const { bits, hashCount } = this.image;
+    const modulus = 8 * bits.length;
+    if (insert) this.#load.keyCount++;
+    let hash = signedMurmur2(key, length, 0);
+    const step = signedMurmur2(key, length, hash);
+    let absent = 0;
+    for (let probe = 0; probe < hashCount && (insert || !absent); probe++) {
+      absent |= visitBit(bits, remainder(Math.abs(hash), modulus), insert);
+      hash = (hash + step) | 0;
+    }
+    return absent !== 0;
+  }
+}

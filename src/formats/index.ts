@@ -1,0 +1,11 @@
+export { CassandraFilter, type CassandraOptions } from './cassandra.js';
+export type { CassandraLayout } from './cassandra-layout.js';
+export type { ForeignFilter } from './foreign-filter.js';
+export { type GuavaCreateOptions, GuavaFilter, type GuavaStrategy } from './guava.js';
+export { type HBaseCreateOptions, HBaseFilter, type HBaseOpenOptions } from './hbase.js';
+export type { KeyType, KeyTypeOptions } from './key-encoder.js';
+export { LevelDbFilter } from './leveldb.js';
+export { type ParquetCreateOptions, ParquetFilter } from './parquet.js';
+export { type RedisBloomCreateOptions, RedisBloomDump } from './redis-bloom.js';
+export type { RedisBloomChunk, RedisBloomReply } from './redis-bloom-chunks.js';
+export { type RocksDbCreateOptions, RocksDbFilter } from './rocksdb.js';

@@ -1,0 +1,235 @@
+import { checkFraction, checkInteger, checkNumber, isIntegerIn } from '../arguments.js';
+import type { Key, Keys } from '../filter.js';
+import { checkKeys, isIndexed } from '../hashing/keys.js';
+import { type Hashing, hashKey, hashWritten } from '../kernel/hash-key.js';
+import { answerKeys, hashKeys } from '../kernel/hash-keys.js';
+import { CHUNK_KEYS } from '../kernel/layout.js';
+import { answers, ends, keyBuffer } from '../kernel/scratch.js';
+import { BLOCK_BYTES, BLOCK_PROBES } from '../sizing/split-block.js';
+import { wordsOf } from '../tables/bit-table.js';
+import { SplitBlockTable } from '../tables/split-block-table.js';
+import { checkChoice, checkStatedSize } from './checks.js';
+import type { ForeignFilter } from './foreign-filter.js';
+import {
+  checkMadeByFactory,
+  type Dialect,
+  isNumeric,
+  KeyEncoder,
+  type KeyTypeOptions,
+} from './key-encoder.js';
+import { decodeHeader, encodeHeader, SYSTEM } from './parquet-header.js';
+
+/** The options of `ParquetFilter.create`. */
+export interface ParquetCreateOptions extends KeyTypeOptions {
+  /** Whose sizing rule to follow. Default `'arrow'`, which stops at 128 MiB. */
+  writer?: 'arrow' | 'duckdb';
+}
+
+const DIALECT: Dialect = { system: SYSTEM, numbers: 'little-endian' };
+
+/** Parquet's hash is the library's own, XXH64, with seed 0. */
+const HASHING: Hashing = { hasher: undefined, seed: 0 };
+
+/** Arrow's largest table, 2^30 bits. */
+const ARROW_MAX_BYTES = 134217728;
+
+/** The header holds the size in a signed 32-bit integer. */
+const MAX_BYTES = 2147483616;
+
+/** The size that a writer picks: its estimate, raised to a power of two. */
+function planBytes(capacity: number, errorRate: number, writer: string): number {
+  // As the writers compute it, not with log1p. `abs` and not a minus, since the logarithm can round to 0.
+  const bitCount = Math.abs((BLOCK_PROBES * capacity) / Math.log(1 - errorRate ** (1 / BLOCK_PROBES)));
+  const wanted =
+    writer === 'arrow' ? Math.min(Math.floor(bitCount) / 8, ARROW_MAX_BYTES) : Math.floor(bitCount / 8);
+  let byteLength = BLOCK_BYTES;
+  while (byteLength < wanted) byteLength *= 2;
+  return byteLength;
+}
+
+/** Whether `keys` is an array of numbers that can all be written as they are. */
+function areNumbers(keys: Keys, encoder: KeyEncoder): keys is Keys & ArrayLike<number | bigint> {
+  if (!isIndexed(keys) || isKernelArray(keys, encoder)) return false;
+  for (let index = 0; index < keys.length; index++) if (!encoder.fits(keys[index])) return false;
+  return true;
+}
+
+/** Whether `keys` is a typed array that the kernel hashes in place, as 8 bytes a key. */
+function isKernelArray(keys: Keys, { keyType }: KeyEncoder): boolean {
+  return (
+    keyType === 'int64' &&
+    (keys instanceof BigInt64Array || keys instanceof Int32Array || keys instanceof Uint32Array)
+  );
+}
+
+/** Hashes numbers a chunk at a time, and calls `visit` with each chunk's count and the index of its first. */
+function hashNumbers(
+  keys: ArrayLike<number | bigint>,
+  encoder: KeyEncoder,
+  visit: (count: number, start: number) => void,
+): void {
+  for (let start = 0; start < keys.length; start += CHUNK_KEYS) {
+    const count = Math.min(CHUNK_KEYS, keys.length - start);
+    for (let index = 0, end = 0; index < count; index++) {
+      end = encoder.writeNumber(keys[start + index], end);
+      ends[index] = end;
+    }
+    hashWritten(count, 0);
+    visit(count, start);
+  }
+}
+
+/** The keys, with each number that the kernel would write otherwise than Parquet replaced by its bytes. */
+function* withNumbersEncoded(keys: Keys, encoder: KeyEncoder): Generator<Key> {
+  const bytes = new Uint8Array(encoder.keyType === 'int32' ? 4 : 8);
+  for (const key of keys) {
+    if (isNumeric(key) && !(encoder.keyType === 'int64' && encoder.fits(key))) {
+      encoder.write(key);
+      for (let at = 0; at < bytes.length; at++) bytes[at] = keyBuffer.bytes[at];
+      yield bytes;
+    } else {
+      yield key;
+    }
+  }
+}
+
+/** The keys in a form for `hashKeys`: as they are, wherever that keeps its fast paths open. */
+function forKernel(keys: Keys, encoder: KeyEncoder): Keys {
+  const direct = Array.isArray(keys) ? !keys.some(isNumeric) : isKernelArray(keys, encoder);
+  return direct ? keys : withNumbersEncoded(keys, encoder);
+}
+
+/** A filter of `byteLength` whose table `fill` may write to first. */
+function wrap(encoder: KeyEncoder, byteLength: number, fill?: (table: Uint8Array) => void): ParquetFilter {
+  const table = new SplitBlockTable(byteLength / BLOCK_BYTES);
+  if (fill) {
+    fill(table.bytes);
+    table.recount();
+  }
+  return new ParquetFilter(encoder, table);
+}
+
+function emptyFilter(byteLength: number, encoder: KeyEncoder): ParquetFilter {
+  const valid = isIntegerIn(byteLength, BLOCK_BYTES, MAX_BYTES) && byteLength % BLOCK_BYTES === 0;
+  checkNumber("A Parquet filter's byteLength", byteLength, valid, 'a positive multiple of 32, under 2 GiB');
+  return wrap(encoder, byteLength);
+}
+
+/** The split-block filter of one Parquet column chunk. It runs on `BlockedBloomFilter`'s kernel. */
+export class ParquetFilter implements ForeignFilter {
+  readonly kind = 'parquet';
+  readonly #encoder: KeyEncoder;
+  readonly #table: SplitBlockTable;
+
+  /** @internal */
+  constructor(encoder: KeyEncoder, table: SplitBlockTable) {
+    checkMadeByFactory('ParquetFilter', encoder);
+    this.#encoder = encoder;
+    this.#table = table;
+  }
+
+  /** An empty filter of the size that Arrow or DuckDB gives `capacity` distinct values. */
+  static create(capacity: number, errorRate = 0.01, options: ParquetCreateOptions = {}): ParquetFilter {
+    checkInteger('capacity', capacity, 0);
+    checkFraction('errorRate', errorRate);
+    const encoder = new KeyEncoder(DIALECT, options);
+    const { writer = 'arrow' } = options;
+    checkChoice('writer', writer, ['arrow', 'duckdb']);
+    return emptyFilter(planBytes(capacity, errorRate, writer), encoder);
+  }
+
+  /** An empty filter with a table of `byteLength`, any multiple of 32. */
+  static withSize(byteLength: number, options?: KeyTypeOptions): ParquetFilter {
+    return emptyFilter(byteLength, new KeyEncoder(DIALECT, options));
+  }
+
+  /** Opens a copy of the header and bitset at a column chunk's `bloom_filter_offset`. */
+  static fromBytes(bytes: Uint8Array, options?: KeyTypeOptions): ParquetFilter {
+    const encoder = new KeyEncoder(DIALECT, options);
+    const { headerBytes, tableBytes } = decodeHeader(bytes);
+    checkStatedSize(SYSTEM, tableBytes, bytes.length - headerBytes);
+    return wrap(encoder, tableBytes, (table) => table.set(bytes.subarray(headerBytes)));
+  }
+
+  /** The length of a filter, header included, from its first bytes: for files without `bloom_filter_length`. */
+  static storedLength(start: Uint8Array): number {
+    const { headerBytes, tableBytes } = decodeHeader(start);
+    return headerBytes + tableBytes;
+  }
+
+  get byteLength(): number {
+    return this.#table.bytes.length;
+  }
+
+  mightContain(key: Key): boolean {
+    this.#hash(key);
+    return this.#table.has(0);
+  }
+
+  add(key: Key): boolean {
+    this.#hash(key);
+    return this.#table.insert(0);
+  }
+
+  mightContainMany(keys: Keys): Uint8Array {
+    checkKeys(keys);
+    const table = this.#table;
+    const encoder = this.#encoder;
+    if (!areNumbers(keys, encoder))
+      return answerKeys(forKernel(keys, encoder), HASHING, (count) => table.hasMany(count));
+    const all = new Uint8Array(keys.length);
+    hashNumbers(keys, encoder, (count, start) => {
+      table.hasMany(count);
+      all.set(answers.subarray(0, count), start);
+    });
+    return all;
+  }
+
+  addAll(keys: Keys): void {
+    checkKeys(keys);
+    const encoder = this.#encoder;
+    const insert = (count: number): void => this.#table.insertMany(count);
+    if (areNumbers(keys, encoder)) hashNumbers(keys, encoder, insert);
+    else hashKeys(forKernel(keys, encoder), HASHING, insert);
+  }
+
+  /** A copy halved for as long as its estimated rate stays within `errorRate`, as Arrow 25 does before writing. */
+  fold(errorRate: number): ParquetFilter {
+    checkFraction('errorRate', errorRate);
+    const { bytes, blocks, setBits } = this.#table;
+    let clearShare = 1 - setBits / (8 * bytes.length);
+    let merged = 1;
+    for (; (blocks / merged) % 2 === 0; merged *= 2) {
+      clearShare *= clearShare;
+      if ((1 - clearShare) ** BLOCK_PROBES > errorRate) break;
+    }
+    return wrap(this.#encoder, bytes.length / merged, (table) => {
+      const from = wordsOf(bytes);
+      const to = wordsOf(table);
+      // A hash picks its block by its top bits, so neighbouring blocks merge.
+      for (let block = 0; block < blocks; block++) {
+        const target = BLOCK_PROBES * Math.floor(block / merged);
+        for (let word = 0; word < BLOCK_PROBES; word++)
+          to[target + word] |= from[BLOCK_PROBES * block + word];
+      }
+    });
+  }
+
+  toBytes(): Uint8Array {
+    const { bytes: table } = this.#table;
+    const header = encodeHeader(table.length);
+    const bytes = new Uint8Array(header.length + table.length);
+    bytes.set(header);
+    bytes.set(table, header.length);
+    return bytes;
+  }
+
+  #hash(key: Key): void {
+    if (isNumeric(key)) {
+      this.#encoder.write(key);
+      hashWritten(1, 0);
+    } else {
+      hashKey(key, HASHING);
+    }
+  }
+}

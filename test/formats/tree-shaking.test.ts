@@ -1,0 +1,38 @@
+import { build } from 'esbuild';
+import { expect, test } from 'vitest';
+import * as binaries from '../../src/kernel/binaries.js';
+
+/** Text that only one class's code holds. */
+const MARKS = {
+  ParquetFilter: ['Thrift type', binaries.SPLIT_BLOCK_BINARY],
+  GuavaFilter: ['MURMUR128_MITZ_64', 'inputValidation'],
+  CassandraFilter: ['nodetool', '.00819', binaries.SIGNED_MURMUR3_BINARY],
+  LevelDbFilter: ['"leveldb"'],
+  RocksDbFilter: ['Ribbon', `${0x396cfeb8}`, binaries.XXPH3_BINARY],
+  HBaseFilter: ['Jenkins'],
+  RedisBloomDump: ['sub-filter', binaries.MURMUR64A_BINARY],
+};
+
+async function bundle(name, conditions = []) {
+  const { outputFiles } = await build({
+    stdin: { contents: `export { ${name} } from 'might-contain/formats';`, resolveDir: process.cwd() },
+    bundle: true,
+    format: 'esm',
+    minify: true,
+    write: false,
+    conditions,
+  });
+  return outputFiles[0].text;
+}
+
+test.each(Object.keys(MARKS))('a bundle of %s holds no other format', async (name) => {
+  const text = await bundle(name);
+  for (const [owner, marks] of Object.entries(MARKS)) {
+    for (const mark of marks)
+      expect(text.includes(mark), `${owner}: ${mark.slice(0, 20)}`).toBe(owner === name);
+  }
+});
+
+test('the edge build does not mention WebAssembly', async () => {
+  expect(await bundle(Object.keys(MARKS).join(), ['edge-light'])).not.toContain('WebAssembly');
+});
