@@ -1,0 +1,134 @@
+// Starts real Redis servers on free loopback ports, for the tests, the example and the benchmark.
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Redis } from 'ioredis';
+
+const HOST = '127.0.0.1';
+const SLOTS = 16384;
+/** Set REDIS_SERVER to run another build, such as `valkey-server`. */
+const PROGRAM = process.env.REDIS_SERVER ?? 'redis-server';
+
+/** Whether tests that need a server must skip. Says why if so, and under CI throws instead. */
+export function redisIsMissing() {
+  if (!spawnSync(PROGRAM, ['--version']).error) return false;
+  const reason = `${PROGRAM} is not on PATH: install Redis, or name a server program in REDIS_SERVER`;
+  if (process.env.CI === 'true') throw new Error(reason);
+  console.warn(`Skipping what needs Redis. ${reason}`);
+  return true;
+}
+
+/** Polls until `condition` resolves to something truthy. */
+export async function waitFor(what, condition) {
+  const deadline = Date.now() + 30_000;
+  while (!(await condition())) {
+    if (Date.now() > deadline) throw new Error(`Timed out waiting for ${what}`);
+    await sleep(20);
+  }
+}
+
+async function freePorts(count) {
+  const listeners = Array.from({ length: count }, () => createServer().listen(0, HOST));
+  await Promise.all(listeners.map((listener) => once(listener, 'listening')));
+  const ports = listeners.map((listener) => listener.address().port);
+  await Promise.all(listeners.map((listener) => once(listener.close(), 'close')));
+  return ports;
+}
+
+class Server {
+  host = HOST;
+  /** An ioredis connection to this one server, for setting it up and looking inside. */
+  admin;
+  #directory = mkdtempSync(join(tmpdir(), 'might-contain-redis-'));
+  #settings;
+  #child;
+
+  constructor(port, settings) {
+    this.port = port;
+    this.url = `redis://${HOST}:${port}`;
+    this.#settings = { bind: HOST, port, dir: this.#directory, save: '', ...settings };
+  }
+
+  /** Starts the process, or after `kill` starts it again on the same port and files. */
+  async start() {
+    const flags = Object.entries(this.#settings).flatMap(([name, value]) => [`--${name}`, `${value}`]);
+    const child = spawn(PROGRAM, flags, { stdio: ['ignore', 'pipe', 'inherit'] });
+    this.#child = child;
+    const killChild = () => child.kill('SIGKILL');
+    process.setMaxListeners(process.getMaxListeners() + 1).once('exit', killChild);
+    child.once('close', () => process.off('exit', killChild).setMaxListeners(process.getMaxListeners() - 1));
+    await new Promise((resolve, reject) => {
+      let log = '';
+      child.stdout.on('data', (text) => {
+        log += text;
+        if (log.includes('Ready to accept connections')) resolve();
+      });
+      child.once('error', reject);
+      child.once('close', () => reject(new Error(`${PROGRAM} stopped while starting:\n${log}`)));
+    });
+    this.admin = new Redis(this.url);
+  }
+
+  /** Ends the process as a crash would, with no chance to save. */
+  async kill() {
+    this.admin?.disconnect();
+    if (this.#child.kill('SIGKILL')) await once(this.#child, 'close');
+  }
+
+  /** Ends the process and deletes its files. */
+  async stop() {
+    await this.kill();
+    rmSync(this.#directory, { recursive: true, force: true });
+  }
+}
+
+async function launch(settingsFor, attempts = 3) {
+  const [port, sparePort] = await freePorts(2);
+  const server = new Server(port, settingsFor(sparePort));
+  try {
+    await server.start();
+    return Object.assign(server, { sparePort });
+  } catch (error) {
+    await server.stop();
+    // Another process can take a port between our finding it and the server's binding it.
+    if (attempts > 1 && /already in use/.test(error.message)) return launch(settingsFor, attempts - 1);
+    throw error;
+  }
+}
+
+/**
+ * A standalone server without persistence: `{ url, host, port, admin, kill(), start(), stop() }`.
+ * `settings` are those of redis.conf, such as `{ appendonly: 'yes' }`.
+ */
+export function startServer(settings = {}) {
+  return launch(() => settings);
+}
+
+/** A cluster of three masters with equal ranges of slots: `{ url, nodes, stop() }`. `url` is the first node's. */
+export async function startCluster(settings = {}) {
+  const nodes = [];
+  const stop = () => Promise.all(nodes.map((node) => node.stop()));
+  try {
+    for (let index = 0; index < 3; index++) {
+      const node = await launch((bus) => ({ 'cluster-enabled': 'yes', 'cluster-port': bus, ...settings }));
+      const [first, end] = [index, index + 1].map((third) => Math.round((third * SLOTS) / 3));
+      nodes.push(node);
+      await node.admin.cluster('ADDSLOTSRANGE', first, end - 1);
+      await node.admin.cluster('SET-CONFIG-EPOCH', index + 1);
+      for (const other of nodes.slice(0, index)) {
+        await node.admin.cluster('MEET', HOST, other.port, other.sparePort);
+      }
+    }
+    for (const { admin } of nodes) {
+      await waitFor('the cluster', async () => (await admin.cluster('INFO')).includes('cluster_state:ok'));
+    }
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { url: nodes[0].url, nodes, stop };
+}
