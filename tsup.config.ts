@@ -4,6 +4,7 @@ import { defineConfig, type Options } from 'tsup';
 const portableEntries = {
   index: 'src/index.ts',
   hashers: 'src/hashing/hashers.ts',
+  redis: 'src/redis/index.ts',
   formats: 'src/formats/index.ts',
   // Not exported: being an entry gives it a chunk of its own, so that only GuavaFilter pulls in its package.
   'formats-murmur3': 'src/formats/hashes/murmur3.ts',

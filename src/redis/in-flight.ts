@@ -1,0 +1,28 @@
+/** The most commands that one call has waiting for a reply: enough to keep client and servers all busy. */
+export const MAX_IN_FLIGHT = 64;
+
+/**
+ * Runs `task` on each item, a bounded number at a time, and resolves to the results in order. After a
+ * failure it starts no more, and rejects once those under way have settled, so that nothing outlives the call.
+ */
+export async function mapBounded<Item, Result>(
+  items: readonly Item[],
+  task: (item: Item, index: number) => PromiseLike<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  const errors: unknown[] = [];
+  let next = 0;
+  const work = async (): Promise<void> => {
+    while (next < items.length && errors.length === 0) {
+      const index = next++;
+      try {
+        results[index] = await task(items[index], index);
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(MAX_IN_FLIGHT, items.length) }, work));
+  if (errors.length > 0) throw errors[0];
+  return results;
+}

@@ -1,0 +1,6 @@
+export type { RedisClient, RedisSend } from './connection.js';
+export {
+  RedisBloomFilter,
+  type RedisBloomOptions,
+  type RedisBloomPlan,
+} from './redis-bloom-filter.js';

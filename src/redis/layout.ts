@@ -1,0 +1,36 @@
+// Where a filter's bits are on the server. Part of the stored layout, which docs/redis.md specifies.
+import { probeCell, probeSegment } from '../hashing/probes.js';
+
+/** The dimensions of a sharded table. A key probes one segment of one shard. */
+export interface Layout {
+  readonly shards: number;
+  /** In each shard. */
+  readonly segments: number;
+  /** The bits in each segment: a multiple of 8, at most 2^21. */
+  readonly cells: number;
+  readonly k: number;
+}
+
+/** One for each cluster slot. With 64 segments in each, that is half of what `probeSegment` picks from exactly. */
+export const MAX_SHARDS = 16384;
+
+/** Each shard starts with a stamp and a refill token, in 8 bytes each. */
+export const HEADER_BYTES = 16;
+
+/** The length of one shard, with its header. */
+export function shardBytes({ segments, cells }: Layout): number {
+  return HEADER_BYTES + (segments * cells) / 8;
+}
+
+/** The shard that a hash lands in. */
+export function shardOf(high: number, { shards, segments }: Layout): number {
+  return (probeSegment(high, shards * segments) / segments) | 0;
+}
+
+/** The offset in its shard of the bit that probe number `probe` of a hash lands on. */
+export function bitOffset(low: number, high: number, probe: number, layout: Layout): number {
+  const { shards, segments, cells } = layout;
+  // One draw over all segments picks both shard and segment. Two draws from `high` would be correlated.
+  const segment = probeSegment(high, shards * segments) % segments;
+  return 8 * HEADER_BYTES + segment * cells + probeCell(low, high, probe, cells);
+}

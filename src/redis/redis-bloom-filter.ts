@@ -1,0 +1,195 @@
+import { checkNumber, checkOptions } from '../arguments.js';
+import type { FilterOptions, FilterStats, Key, Keys, OpenOptions } from '../filter.js';
+import { DEFAULT_ERROR_RATE } from '../filters/kind.js';
+import { createHashing, type Hashing, hasherCheck, hasherName } from '../kernel/hash-key.js';
+import { answerAll, checkKeySource, streamHashes } from './batches.js';
+import type { RedisClient } from './connection.js';
+import { shardBytes } from './layout.js';
+import { Lifecycle } from './lifecycle.js';
+import { checkCompatible, type Request } from './manifest.js';
+import { layoutRate, planLayout } from './plan.js';
+import type { ShardedTable } from './sharded-table.js';
+import { TickQueue } from './tick-queue.js';
+
+/** About 300 years, which keeps a deadline in milliseconds exact. */
+const MAX_EXPIRY_SECONDS = 1e10;
+
+/** The options of `RedisBloomFilter.create`. */
+export interface RedisBloomOptions extends FilterOptions {
+  /** The number of keys to size the filter for. */
+  capacity: number;
+  /** The ceiling on the false-positive rate at `capacity`. Default 0.01. */
+  errorRate?: number;
+}
+
+/** What a filter would take on the server. */
+export interface RedisBloomPlan {
+  /** The number of Redis strings that hold the bits. */
+  shards: number;
+  /** The number of bits that a key sets. */
+  k: number;
+  /** The size of all shards together. */
+  byteLength: number;
+  /** The expected false-positive rate at capacity, which is at most the one asked for. */
+  errorRate: number;
+}
+
+function identityOf(hashing: Hashing): Pick<Request, 'seed' | 'hasher' | 'hasherCheck'> {
+  return { seed: hashing.seed, hasher: hasherName(hashing), hasherCheck: hasherCheck(hashing) };
+}
+
+/** Refuses the options of in-process filters, since ignoring them would be unsafe. */
+function checkRedisOptions(options: object): void {
+  checkOptions(options);
+  for (const name of ['shared', 'onSaturated']) {
+    if (Reflect.get(options, name))
+      throw new TypeError(`RedisBloomFilter does not support the ${name} option`);
+  }
+}
+
+/**
+ * A Bloom filter that many processes share on Redis, Valkey or a cluster of either, with no server module.
+ * A failure is never "absent": the call rejects, with `FilterLostError` if the server has lost data.
+ *
+ * @example
+ * const seen = await RedisBloomFilter.create(client, 'seen', { capacity: 1_000_000, errorRate: 0.01 });
+ * if (await seen.add(url)) await crawl(url);
+ */
+export class RedisBloomFilter {
+  readonly #lifecycle: Lifecycle;
+  readonly #table: ShardedTable;
+  readonly #hashing: Hashing;
+  readonly #reads: TickQueue;
+  readonly #writes: TickQueue;
+
+  private constructor(lifecycle: Lifecycle, table: ShardedTable, hashing: Hashing) {
+    if (!(lifecycle instanceof Lifecycle)) {
+      throw new TypeError('Use await RedisBloomFilter.create(...) or RedisBloomFilter.open(...), not new');
+    }
+    this.#lifecycle = lifecycle;
+    this.#table = table;
+    this.#hashing = hashing;
+    this.#reads = new TickQueue(table, hashing, 'read');
+    this.#writes = new TickQueue(table, hashing, 'write');
+  }
+
+  /** What a filter for `capacity` keys at `errorRate` (default 0.01) would take. Needs no server. */
+  static plan(capacity: number, errorRate: number = DEFAULT_ERROR_RATE): RedisBloomPlan {
+    const layout = planLayout(capacity, errorRate);
+    const { shards, k } = layout;
+    return { shards, k, byteLength: shards * shardBytes(layout), errorRate: layoutRate(layout, capacity) };
+  }
+
+  /**
+   * Allocates a filter, or opens the one of that name if it has the same options; with others, it throws
+   * `IncompatibleFiltersError`. Safe when workers race, and after a crash. A lost shard stays lost.
+   */
+  static async create(
+    client: RedisClient,
+    name: string,
+    options: RedisBloomOptions,
+  ): Promise<RedisBloomFilter> {
+    const lifecycle = new Lifecycle(client, name);
+    checkRedisOptions(options);
+    const { capacity, errorRate = DEFAULT_ERROR_RATE } = options;
+    const layout = planLayout(capacity, errorRate);
+    const hashing = createHashing(options);
+    const table = await lifecycle.create({ capacity, errorRate, ...identityOf(hashing) }, layout);
+    return new this(lifecycle, table, hashing);
+  }
+
+  /** Opens a filter with the parameters stored for it. Throws `FilterLostError` if there is none of that name. */
+  static async open(client: RedisClient, name: string, options: OpenOptions = {}): Promise<RedisBloomFilter> {
+    const lifecycle = new Lifecycle(client, name);
+    checkRedisOptions(options);
+    const { hasher } = createHashing(options);
+    const table = await lifecycle.open((manifest) =>
+      checkCompatible(name, manifest, identityOf({ hasher, seed: manifest.seed })),
+    );
+    return new this(lifecycle, table, { hasher, seed: table.manifest.seed });
+  }
+
+  /** Deletes the filter of that name, if there is one, even when it is too damaged to open. */
+  static async destroy(client: RedisClient, name: string): Promise<void> {
+    await new Lifecycle(client, name).destroyByName();
+  }
+
+  /** The name that the filter's keys on the server start with. */
+  get name(): string {
+    return this.#table.name;
+  }
+
+  /** The number of Redis strings that hold the bits. */
+  get shards(): number {
+    return this.#table.shards.length;
+  }
+
+  /** The number of bits that a key sets. */
+  get k(): number {
+    return this.#table.manifest.k;
+  }
+
+  /** The size of all shards together. */
+  get byteLength(): number {
+    return this.#table.byteLength;
+  }
+
+  /** False if the key is definitely absent; true if it is present, or by chance. Calls of one tick travel together. */
+  mightContain(key: Key): Promise<boolean> {
+    return this.#reads.ask(key);
+  }
+
+  /** `mightContain` for each key, in order, as 1 or 0. */
+  mightContainMany(keys: Keys | AsyncIterable<Key>): Promise<Uint8Array> {
+    return answerAll(keys, this.#hashing, (hashes) => this.#table.probe('read', hashes));
+  }
+
+  /**
+   * Adds a key, and resolves to true if it was definitely absent before. Of all workers that add one key,
+   * at most one gets true. Calls of one tick travel together.
+   */
+  add(key: Key): Promise<boolean> {
+    return this.#writes.ask(key);
+  }
+
+  /**
+   * `add` for each key, in order: 1 for each that was new. A bad key rejects before any is added. If the
+   * server fails, some may have been added, and are not new when tried again.
+   */
+  addMany(keys: Keys | AsyncIterable<Key>): Promise<Uint8Array> {
+    return answerAll(keys, this.#hashing, (hashes) => this.#table.probe('write', hashes));
+  }
+
+  /** Adds any number of keys in bounded memory. If one is bad, the keys before it stay added. */
+  addAll(keys: Keys | AsyncIterable<Key>): Promise<void> {
+    return streamHashes(keys, this.#hashing, (hashes) => this.#table.probe('write', hashes));
+  }
+
+  /** How full the filter is, and how often it errs. It visits every shard, so it throws if any is lost. */
+  stats(): Promise<FilterStats> {
+    return this.#table.stats();
+  }
+
+  /**
+   * Refills the lost shards from `keys`, which must be every key that the filter should hold, and resolves
+   * to their number. Those shards throw until it ends. If none is lost, `keys` is not read.
+   */
+  async repair(keys: Keys | AsyncIterable<Key>): Promise<number> {
+    checkKeySource(keys);
+    return this.#lifecycle.repair(this.#table, (only) =>
+      streamHashes(keys, this.#hashing, (hashes) => this.#table.probe('refill', hashes, { only })),
+    );
+  }
+
+  /** Has the server delete the whole filter after `seconds`, as `EXPIRE` does a key. `Infinity` cancels that. */
+  async expire(seconds: number): Promise<void> {
+    const valid = seconds > 0 && (seconds <= MAX_EXPIRY_SECONDS || seconds === Number.POSITIVE_INFINITY);
+    checkNumber('seconds', seconds, valid, `above 0 and at most ${MAX_EXPIRY_SECONDS}, or Infinity`);
+    await this.#lifecycle.expire(this.#table, Math.ceil(1000 * seconds));
+  }
+
+  /** Deletes the filter from the server. Calls on it then throw `FilterLostError`, in every process. */
+  destroy(): Promise<void> {
+    return this.#lifecycle.destroy(this.#table);
+  }
+}
