@@ -1,0 +1,56 @@
+/** `count` distinct URLs of 100 characters, from number `first` on. */
+export function urls(first, count) {
+  return Array.from({ length: count }, (_, index) =>
+    // Joining gives a flat string, as one read from a page would be.
+    ['https://example.com/', `${first + index}`.padStart(80, 'articles/')].join(''),
+  );
+}
+
+export function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+/** A numeric field of INFO. */
+export async function info({ admin }, field) {
+  return Number(new RegExp(`^${field}:(.*)`, 'm').exec(await admin.info())[1]);
+}
+
+async function cpuSeconds(nodes) {
+  const fields = ['used_cpu_user', 'used_cpu_sys'];
+  return sum(await Promise.all(nodes.flatMap((node) => fields.map((field) => info(node, field)))));
+}
+
+/** The p50 and p99, in milliseconds, of checks made one after another. The first tenth warms up. */
+export async function latency(filter, keys) {
+  const times = [];
+  for (const key of keys) {
+    const start = performance.now();
+    await filter.mightContain(key);
+    times.push(performance.now() - start);
+  }
+  const sorted = Float64Array.from(times.slice(keys.length / 10)).sort();
+  return { p50: sorted[Math.floor(0.5 * sorted.length)], p99: sorted[Math.floor(0.99 * sorted.length)] };
+}
+
+/** Keys a second and server CPU microseconds a key, with one batch at a time. */
+export async function throughput(nodes, keys, batchKeys, send) {
+  const cpuBefore = await cpuSeconds(nodes);
+  const start = performance.now();
+  for (let at = 0; at < keys.length; at += batchKeys) await send(keys.slice(at, at + batchKeys));
+  const seconds = (performance.now() - start) / 1000;
+  return { rate: keys.length / seconds, cpu: (1e6 * ((await cpuSeconds(nodes)) - cpuBefore)) / keys.length };
+}
+
+/** Runs the contestants in turn, round after round, and gives the median round of each. The first warms up. */
+export async function medians(rounds, contestants) {
+  const results = contestants.map(() => []);
+  for (let round = 0; round <= rounds; round++) {
+    for (const [index, run] of contestants.entries()) results[index].push(await run(round));
+  }
+  return results.map((all) => all.slice(1).sort((a, b) => a.rate - b.rate)[rounds >> 1]);
+}
+
+/** How far the value furthest from an even share is from it, as a fraction. */
+export function unevenness(values) {
+  return Math.max(...values.map((value) => Math.abs((value * values.length) / sum(values) - 1)));
+}
