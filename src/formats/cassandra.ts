@@ -35,7 +35,6 @@ function wrap(options: CassandraOptions, makeBytes: () => Uint8Array): Cassandra
 
 /** The partition-key filter of a Cassandra SSTable: the whole of its `Filter.db`. */
 export class CassandraFilter extends FlatFilter {
-  readonly kind = 'cassandra';
   readonly #swap: number;
 
   /** @internal */
@@ -67,6 +66,10 @@ export class CassandraFilter extends FlatFilter {
       checkStatedSize(SYSTEM, 8 * viewOf(bytes).getInt32(4), bytes.length - HEADER_BYTES);
       return new Uint8Array(bytes);
     });
+  }
+
+  get kind(): 'cassandra' {
+    return 'cassandra';
   }
 
   /** The layout that was read, and that `toBytes` writes. */

@@ -24,7 +24,6 @@ export interface ForeignFilter {
 
 /** A filter that hashes and probes one key at a time. */
 export abstract class ProbingFilter implements ForeignFilter {
-  abstract readonly kind: string;
   readonly #encoder: KeyEncoder;
 
   /** Use the static methods of each class. */
@@ -32,9 +31,11 @@ export abstract class ProbingFilter implements ForeignFilter {
   /** @internal */
   protected constructor(encoder: KeyEncoder);
   protected constructor(encoder?: KeyEncoder) {
-    checkMadeByFactory(new.target.name, encoder);
+    checkMadeByFactory(encoder);
     this.#encoder = encoder as KeyEncoder;
   }
+
+  abstract get kind(): string;
 
   abstract get byteLength(): number;
 

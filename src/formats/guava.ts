@@ -44,8 +44,6 @@ function wrap(encoder: KeyEncoder, bytes: Uint8Array): GuavaFilter {
 
 /** Guava's `BloomFilter`, as `writeTo` writes it and `readFrom` reads it. */
 export class GuavaFilter extends FlatFilter {
-  readonly kind = 'guava';
-
   /** An empty filter of the size that Guava's `BloomFilter.create` gives. The default rate is Guava's, 0.03. */
   static create(capacity: number, errorRate = 0.03, options: GuavaCreateOptions = {}): GuavaFilter {
     checkInteger('capacity', capacity, 0);
@@ -84,6 +82,10 @@ export class GuavaFilter extends FlatFilter {
     if (bytes[1] === 0) throw malformed(SYSTEM, 'its hash count is 0');
     checkStatedSize(SYSTEM, 8 * viewOf(bytes).getInt32(2), bytes.length - HEADER_BYTES);
     return wrap(encoder, new Uint8Array(bytes));
+  }
+
+  get kind(): 'guava' {
+    return 'guava';
   }
 
   /** How bit positions are derived from the hash. */

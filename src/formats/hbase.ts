@@ -42,7 +42,6 @@ function wrap(encoder: KeyEncoder, bits: Uint8Array, hashCount: number, load: Lo
 
 /** One chunk of an HFile's ROW Bloom filter. */
 export class HBaseFilter extends FlatFilter {
-  readonly kind = 'hbase';
   readonly #encoder: KeyEncoder;
   readonly #load: Load;
 
@@ -99,6 +98,10 @@ export class HBaseFilter extends FlatFilter {
     if (bytes.length === 0) throw malformed(SYSTEM, 'it has no bytes');
     checkStoredSize(SYSTEM, bytes.length);
     return wrap(encoder, new Uint8Array(bytes), hashCount, { maxKeys: undefined, keyCount: 0 });
+  }
+
+  get kind(): 'hbase' {
+    return 'hbase';
   }
 
   /** The number of keys after which HBase would start another chunk. Undefined for an opened chunk. */

@@ -132,8 +132,10 @@ export class KeyEncoder {
 }
 
 /** Throws unless a constructor was called by one of its class's own static methods, which pass an encoder. */
-export function checkMadeByFactory(className: string, encoder: unknown): void {
+export function checkMadeByFactory(encoder: unknown): void {
   if (!(encoder instanceof KeyEncoder)) {
-    throw new TypeError(`Use ${className}.create or ${className}.fromBytes, not new ${className}`);
+    throw new TypeError(
+      'The filters of other systems are not made with new: call the static create or fromBytes',
+    );
   }
 }

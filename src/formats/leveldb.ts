@@ -22,8 +22,6 @@ function wrap(bytes: Uint8Array): LevelDbFilter {
 
 /** One filter of LevelDB's `leveldb.BuiltinBloomFilter2` policy. Keys are strings and bytes. */
 export class LevelDbFilter extends FlatFilter {
-  readonly kind = 'leveldb';
-
   /** An empty filter of the size that `NewBloomFilterPolicy(bitsPerKey)` gives `capacity` keys, repeats included. */
   static create(capacity: number, bitsPerKey = 10): LevelDbFilter {
     checkInteger('capacity', capacity, 0);
@@ -44,6 +42,10 @@ export class LevelDbFilter extends FlatFilter {
     checkInput(SYSTEM, bytes);
     checkStoredSize(SYSTEM, bytes.length - 1);
     return wrap(new Uint8Array(bytes));
+  }
+
+  get kind(): 'leveldb' {
+    return 'leveldb';
   }
 
   /** @internal */

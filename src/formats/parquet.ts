@@ -117,13 +117,12 @@ function emptyFilter(byteLength: number, encoder: KeyEncoder): ParquetFilter {
 
 /** The split-block filter of one Parquet column chunk. It runs on `BlockedBloomFilter`'s kernel. */
 export class ParquetFilter implements ForeignFilter {
-  readonly kind = 'parquet';
   readonly #encoder: KeyEncoder;
   readonly #table: SplitBlockTable;
 
   /** @internal */
   constructor(encoder: KeyEncoder, table: SplitBlockTable) {
-    checkMadeByFactory('ParquetFilter', encoder);
+    checkMadeByFactory(encoder);
     this.#encoder = encoder;
     this.#table = table;
   }
@@ -155,6 +154,10 @@ export class ParquetFilter implements ForeignFilter {
   static storedLength(start: Uint8Array): number {
     const { headerBytes, tableBytes } = decodeHeader(start);
     return headerBytes + tableBytes;
+  }
+
+  get kind(): 'parquet' {
+    return 'parquet';
   }
 
   get byteLength(): number {

@@ -126,7 +126,6 @@ function wrap(chain: Chain, pieces: Uint8Array[][] = []): RedisBloomDump {
  * for `BF.LOADCHUNK`. It grows as the server's does. Keys are strings and bytes.
  */
 export class RedisBloomDump extends ProbingFilter {
-  readonly kind = 'redisbloom';
   readonly #chain: Chain<Stage>;
 
   /** @internal */
@@ -166,6 +165,10 @@ export class RedisBloomDump extends ProbingFilter {
       return [bytes.subarray(end - byteLength, end)];
     });
     return wrap(chain, pieces);
+  }
+
+  get kind(): 'redisbloom' {
+    return 'redisbloom';
   }
 
   get byteLength(): number {

@@ -65,8 +65,6 @@ function wrap(bytes: Uint8Array, hashCount: number): RocksDbFilter {
 
 /** RocksDB's full Bloom filter from `format_version` 5 on (FastLocalBloom). Keys are strings and bytes. */
 export class RocksDbFilter extends FlatFilter {
-  readonly kind = 'rocksdb';
-
   /** An empty filter of the size that `NewBloomFilterPolicy(bitsPerKey)` gives `capacity` distinct keys. */
   static create(capacity: number, bitsPerKey = 10, options: RocksDbCreateOptions = {}): RocksDbFilter {
     checkInteger('capacity', capacity, 0);
@@ -99,6 +97,10 @@ export class RocksDbFilter extends FlatFilter {
     checkInput(SYSTEM, bytes);
     const hashCount = readTrailer(bytes);
     return wrap(new Uint8Array(bytes), hashCount);
+  }
+
+  get kind(): 'rocksdb' {
+    return 'rocksdb';
   }
 
   /** @internal */

@@ -174,6 +174,6 @@ describe.each(Object.entries(BYTE_ORDERS))('numbers in %s', (system, order) => {
   });
 });
 
-test.each(Object.entries(formats))('new %s points to its static methods', (name, Filter) => {
-  expect(() => new Filter(1000, 0.01)).toThrow(`Use ${name}.create`);
+test.each(Object.entries(formats))('new %s points to its static methods', (_name, Filter) => {
+  expect(() => new Filter(1000, 0.01)).toThrow(/call the static create or fromBytes/);
 });
