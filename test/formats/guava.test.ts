@@ -31,3 +31,12 @@ test('sizing takes 0 keys as 1, defaults to 3%, and refuses what cannot be built
   expect(() => GuavaFilter.create(1e12)).toThrow(/2 GiB/);
   expect(() => GuavaFilter.create(1, 0.1, { strategy: 'MITZ' })).toThrow(RangeError);
 });
+
+test('unpaired surrogates set the bits that they do in Java', () => {
+  // Written by Guava 31.1 on OpenJDK 17, with stringFunnel(UTF_8).
+  const written =
+    'AQoAAAAXEABAAgAABAEAAAAAAAAAAABAAAAAAAAAAAABAAAAQAAAAAAAACAAAAAAAAEAEAAAAAAAAEAABAAAAAAAAAAASAAAAAAAAAAAAAAAAAAAAQAABAAAABQAgAAgAAAAAABAAAAAgAAAAAAIBAAAAAAAAQQAAAAAAAAEAAAQAAAAAAAAAAAAQAAAAAAAAAACAAAAEABEAABABAAAACAAAAAAAAAAAAAAAAAABAAAQAAAAAAAAAAEAAAIAA==';
+  const filter = GuavaFilter.create(100, 0.001);
+  filter.addAll(['\ud83d', 'a\udc00b', '\ude00\ud83d', 'x\ud83d\ud83d\ude00', '']);
+  expect(Buffer.from(filter.toBytes()).toString('base64')).toBe(written);
+});
