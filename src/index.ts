@@ -17,9 +17,16 @@ export type {
   ReadonlyMembershipFilter,
 } from './filter.js';
 export { filterFromBytes } from './filters/any-kind.js';
+export { BinaryFuseFilter } from './filters/binary-fuse.js';
 export type { BloomOptions, SharedFilterHandle } from './filters/bit-filter.js';
 export { BlockedBloomFilter } from './filters/blocked-bloom.js';
 export { BloomFilter } from './filters/bloom.js';
+export { compareFilters, type FilterComparison } from './filters/compare.js';
+export { CountingBloomFilter } from './filters/counting-bloom.js';
+export { CuckooFilter } from './filters/cuckoo.js';
+export { ExpiringBloomFilter, type ExpiringOptions } from './filters/expiring-bloom.js';
+export { QuotientFilter, type QuotientOptions } from './filters/quotient.js';
+export { ScalableBloomFilter, type ScalableOptions } from './filters/scalable-bloom.js';
 export { backend } from './kernel/scratch.js';
 export { type Guarded, type GuardStats, guard, guardSync } from './patterns/guard.js';
 export { falsePositiveRate, optimalK, optimalM } from './sizing/textbook.js';

@@ -34,16 +34,12 @@ class BlockedStructure extends BitStructure<SplitBlockTable> {
   }
 }
 
-/** The one parameter, the number of blocks, for a request. */
-export function planBlockedParameters(capacity: number, errorRate: number): number[] {
-  return [planSplitBlock(capacity, errorRate)];
-}
-
 /** @internal */
 export const blockedBloomKind: BitKind<BlockedStructure, BlockedBloomFilter> = {
   name: 'blocked-bloom',
   className: 'BlockedBloomFilter',
   accepts: ['shared', 'onSaturated'],
+  plan: (capacity, errorRate) => [planSplitBlock(capacity, errorRate)],
   byteLength: ({ parameters: [blocks, ...rest] }) =>
     isIntegerIn(blocks, 1) && !rest.length ? blocks * BLOCK_BYTES : Number.NaN,
   create({ capacity, parameters: [blocks] }, options, sharedBytes) {
@@ -68,7 +64,7 @@ export class BlockedBloomFilter extends BitFilter {
   /** @internal */
   constructor(parts: Parts<BlockedStructure>);
   constructor(capacity: number | Parts<BlockedStructure>, errorRate?: number, options?: BloomOptions) {
-    const parts = partsFor(blockedBloomKind, planBlockedParameters, capacity, errorRate, options);
+    const parts = partsFor(blockedBloomKind, capacity, errorRate, options);
     super(parts);
     this.#parts = parts;
     this.#table = parts.structure.table;
@@ -76,7 +72,7 @@ export class BlockedBloomFilter extends BitFilter {
 
   /** A filter sized for the distinct keys of `keys`, and holding them. */
   static from(keys: Keys, errorRate?: number, options?: BloomOptions): BlockedBloomFilter {
-    return filterFromKeys(blockedBloomKind, planBlockedParameters, keys, errorRate, options);
+    return filterFromKeys(blockedBloomKind, keys, errorRate, options);
   }
 
   /** Opens the result of `toBytes`. */

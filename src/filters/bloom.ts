@@ -36,17 +36,15 @@ class BloomStructure extends BitStructure<BloomTable> {
   }
 }
 
-/** The parameters `m` and `k` for a request. */
-export function planBloomParameters(capacity: number, errorRate: number): number[] {
-  const { m, k } = planBloom(capacity, errorRate);
-  return [m, k];
-}
-
 /** @internal */
 export const bloomKind: BitKind<BloomStructure, BloomFilter> = {
   name: 'bloom',
   className: 'BloomFilter',
   accepts: ['shared', 'onSaturated'],
+  plan(capacity, errorRate) {
+    const { m, k } = planBloom(capacity, errorRate);
+    return [m, k];
+  },
   byteLength: ({ parameters: [m, k, ...rest] }) =>
     isBloomShape(m, k) && !rest.length ? bitTableBytes(m) : Number.NaN,
   create({ capacity, parameters: [m, k] }, options, sharedBytes) {
@@ -73,7 +71,7 @@ export class BloomFilter extends BitFilter {
   /** @internal */
   constructor(parts: Parts<BloomStructure>);
   constructor(capacity: number | Parts<BloomStructure>, errorRate?: number, options?: BloomOptions) {
-    const parts = partsFor(bloomKind, planBloomParameters, capacity, errorRate, options);
+    const parts = partsFor(bloomKind, capacity, errorRate, options);
     super(parts);
     this.#parts = parts;
     this.#table = parts.structure.table;
@@ -85,12 +83,12 @@ export class BloomFilter extends BitFilter {
     checkInteger('k', k, 1, MAX_PROBES);
     const capacity = Math.max(1, Math.floor((m / k) * Math.LN2));
     const errorRate = Math.min(1 - Number.EPSILON, bloomRate({ m, k }, capacity));
-    return bloomKind.wrap(partsFor(bloomKind, () => [m, k], capacity, errorRate, options));
+    return bloomKind.wrap(partsFor({ ...bloomKind, plan: () => [m, k] }, capacity, errorRate, options));
   }
 
   /** A filter sized for the distinct keys of `keys`, and holding them. */
   static from(keys: Keys, errorRate?: number, options?: BloomOptions): BloomFilter {
-    return filterFromKeys(bloomKind, planBloomParameters, keys, errorRate, options);
+    return filterFromKeys(bloomKind, keys, errorRate, options);
   }
 
   /** Opens the result of `toBytes`. */

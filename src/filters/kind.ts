@@ -17,19 +17,25 @@ export interface RuntimeOptions extends SaturationOptions {
   now?: () => number;
 }
 
-/** What a structure is made from: what was asked for, and the dimensions chosen for it. */
-export interface Blueprint {
+/** What a filter was asked for. */
+interface Request {
   readonly capacity: number;
   readonly errorRate: number;
+}
+
+/** What a structure is made from: what was asked for, and the dimensions chosen for it. */
+export interface Blueprint extends Request {
   readonly parameters: readonly number[];
 }
 
 /** What the code common to all filters needs to know of one kind. */
-export interface Kind<S extends Structure = Structure, Filter = unknown> {
+export interface Kind<S extends Structure = Structure, Filter = unknown, Options = FilterOptions> {
   readonly name: KindName;
   readonly className: string;
   /** The runtime options that it supports. The others are refused, since ignoring them would be unsafe. */
   readonly accepts: readonly (keyof RuntimeOptions)[];
+  /** Chooses the parameters for a request that has passed the common checks. */
+  plan(capacity: number, errorRate: number, options: Options): number[];
   /** The length of the tables, or NaN if the parameters, which may come from a file, are not valid. */
   byteLength(blueprint: Blueprint): number;
   /** A structure with zeroed tables. */
@@ -49,11 +55,11 @@ export class Parts<S extends Structure = Structure> implements Hashing {
   readonly onSaturated: RuntimeOptions['onSaturated'];
   readonly now: RuntimeOptions['now'];
 
-  constructor(kind: Kind<S>, structure: S, blueprint: Blueprint, hashing: Hashing, options: RuntimeOptions) {
+  constructor(kind: Kind<S>, structure: S, request: Request, hashing: Hashing, options: RuntimeOptions) {
     this.kind = kind;
     this.structure = structure;
-    this.capacity = blueprint.capacity;
-    this.errorRate = blueprint.errorRate;
+    this.capacity = request.capacity;
+    this.errorRate = request.errorRate;
     this.hasher = hashing.hasher;
     this.seed = hashing.seed;
     this.onSaturated = options.onSaturated;
@@ -92,13 +98,23 @@ export function checkCommonOptions(kind: Kind, options: FilterOptions & RuntimeO
   return createHashing(options);
 }
 
-/** Chooses a kind's parameters for a request that has passed the common checks. */
-export type Planner<Options> = (capacity: number, errorRate: number, options: Options) => number[];
+/** The blueprint for a request that has passed the common checks. Throws if its table is over the limit. */
+export function planBlueprint<Options>(
+  kind: Kind<Structure, unknown, Options>,
+  capacity: number,
+  errorRate: number,
+  options: Options,
+): Blueprint {
+  // No filter does with less than this, so an absurd request is refused before any model sees it.
+  checkTableSize((capacity * -Math.log2(errorRate)) / 8);
+  const blueprint = { capacity, errorRate, parameters: kind.plan(capacity, errorRate, options) };
+  checkTableSize(kind.byteLength(blueprint));
+  return blueprint;
+}
 
 /** The parts for a public constructor's arguments: a new, empty filter, unless they are parts already. */
 export function partsFor<S extends Structure, Options extends FilterOptions & RuntimeOptions>(
-  kind: Kind<S>,
-  plan: Planner<Options>,
+  kind: Kind<S, unknown, Options>,
   capacity: number | Parts<S>,
   errorRate: number = DEFAULT_ERROR_RATE,
   options: Options = {} as Options,
@@ -106,15 +122,13 @@ export function partsFor<S extends Structure, Options extends FilterOptions & Ru
   if (capacity instanceof Parts) return capacity;
   checkRequest(capacity, errorRate);
   const hashing = checkCommonOptions(kind, options);
-  const blueprint = { capacity, errorRate, parameters: plan(capacity, errorRate, options) };
-  checkTableSize(kind.byteLength(blueprint));
+  const blueprint = planBlueprint(kind, capacity, errorRate, options);
   return new Parts(kind, kind.create(blueprint, options), blueprint, hashing, options);
 }
 
 /** A filter sized for the distinct keys of `keys`, holding each once. */
 export function filterFromKeys<S extends MutableStructure, Filter, Options extends FilterOptions>(
-  kind: Kind<S, Filter>,
-  plan: Planner<Options>,
+  kind: Kind<S, Filter, Options>,
   keys: Keys,
   errorRate: number = DEFAULT_ERROR_RATE,
   options: Options = {} as Options,
@@ -122,7 +136,7 @@ export function filterFromKeys<S extends MutableStructure, Filter, Options exten
   // Before the keys are read, which a generator allows only once.
   checkRequest(1, errorRate);
   const words = distinctHashes(keys, checkCommonOptions(kind, options));
-  const parts = partsFor(kind, plan, Math.max(1, words.length / 2), errorRate, options);
+  const parts = partsFor(kind, Math.max(1, words.length / 2), errorRate, options);
   for (let at = 0; at < words.length; at += 2 * CHUNK_KEYS) {
     const chunk = words.subarray(at, at + 2 * CHUNK_KEYS);
     hashes.set(chunk);

@@ -29,9 +29,25 @@ export function scramble(word: number): number {
   return Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
 }
 
+/** The number of set bits in each byte of a word, in that byte. */
+function bytePopcounts(word: number): number {
+  const pairs = (word - ((word >>> 1) & 0x55555555)) | 0;
+  const nibbles = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);
+  return (nibbles + (nibbles >>> 4)) & 0x0f0f0f0f;
+}
+
 /** The number of set bits in a 32-bit word. */
 export function popcount(word: number): number {
-  const pairs = word - ((word >>> 1) & 0x55555555);
-  const nibbles = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);
-  return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+  return Math.imul(bytePopcounts(word), 0x01010101) >>> 24;
+}
+
+/** The place of the set bit of `word` that has `rank` set bits below it. There must be one. */
+export function selectBit(word: number, rank: number): number {
+  const totals = Math.imul(bytePopcounts(word), 0x01010101);
+  // A byte keeps its top bit here if the running total up to it is at most `rank`: it lies below the bit.
+  const below = ((Math.imul(rank, 0x01010101) | 0x80808080) - totals) & 0x80808080;
+  const shift = 8 * (Math.imul(below >>> 7, 0x01010101) >>> 24);
+  let byte = (word >>> shift) & 0xff;
+  for (let skip = rank - (((totals << 8) >>> shift) & 0xff); skip > 0; skip--) byte &= byte - 1;
+  return shift + 31 - Math.clz32(byte & -byte);
 }

@@ -95,14 +95,9 @@ export function bloomRate({ m, k }: BloomShape, keys: number): number {
 /** The smallest classic table that holds `capacity` keys at `errorRate`. */
 export function planBloom(capacity: number, errorRate: number): BloomShape {
   checkReachable(errorRate, 2 * hashCollisionRate(capacity), `${capacity} keys and a 64-bit hash`);
-  const withProbes = (k: number): BloomShape => {
-    const m = 64 * smallestThat((words) => bloomRate({ m: 64 * words, k }, capacity) <= errorRate);
-    // Whole words in every segment, so that no cell is left unused.
-    const granule = 64 * segmentCount(m);
-    return { m: granule * Math.ceil(m / granule), k };
-  };
-  const ideal = -Math.log2(errorRate);
-  const fewer = withProbes(Math.max(1, Math.floor(ideal)));
-  const more = withProbes(Math.ceil(ideal));
-  return more.m < fewer.m ? more : fewer;
+  const k = Math.max(1, Math.round(-Math.log2(errorRate)));
+  const m = 64 * smallestThat((words) => bloomRate({ m: 64 * words, k }, capacity) <= errorRate);
+  // Whole words in every segment, so that no cell is left unused.
+  const granule = 64 * segmentCount(m);
+  return { m: granule * Math.ceil(m / granule), k };
 }

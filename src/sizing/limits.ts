@@ -11,14 +11,14 @@ export function checkRequest(capacity: number, errorRate: number): void {
 
 /** Throws if a table would pass the limit. */
 export function checkTableSize(byteLength: number): void {
-  if (byteLength > MAX_TABLE_BYTES) {
+  if (!(byteLength <= MAX_TABLE_BYTES)) {
     throw new RangeError(
-      `The table needs ${byteLength} bytes, over the limit of 2 GiB. Lower capacity, raise errorRate, or use RedisBloomFilter from might-contain/redis`,
+      `The table needs ${Math.ceil(byteLength)} bytes or more, over the limit of 2 GiB. Lower capacity, raise errorRate, or use RedisBloomFilter from might-contain/redis`,
     );
   }
 }
 
-/** Throws if `errorRate` is at or under `floor`, the least that `limiter` allows. */
+/** Throws if `errorRate` is under `floor`, the least that `limiter` allows. */
 export function checkReachable(errorRate: number, floor: number, limiter: string): void {
   if (errorRate < floor) {
     throw new RangeError(`errorRate ${errorRate} is out of reach for ${limiter}: use ${floor} or more`);

@@ -1,5 +1,6 @@
 import { probeCell, probeSegment } from '../hashing/probes.js';
 import { BLOOM_BINARY } from '../kernel/binaries.js';
+import { CHUNK_KEYS } from '../kernel/layout.js';
 import { ProbeKernel } from '../kernel/probe-kernel.js';
 import { answers, hashes } from '../kernel/scratch.js';
 import { type BloomShape, bitTableBytes, segmentCells, segmentCount } from '../sizing/bloom.js';
@@ -65,4 +66,17 @@ export class BloomTable extends BitTable implements BloomShape {
     if (fresh !== undefined) this.count(fresh);
     else for (let index = 0; index < count; index++) this.insert(2 * index);
   }
+}
+
+let foundSoFar: Uint8Array | undefined;
+
+/** Looks the current chunk up in several tables, and writes to `answers` whether any has each key. */
+export function lookUpInAny(tables: readonly BloomTable[], count: number): void {
+  foundSoFar ??= new Uint8Array(CHUNK_KEYS);
+  const found = foundSoFar.fill(0, 0, count);
+  for (const table of tables) {
+    table.hasMany(count);
+    for (let index = 0; index < count; index++) found[index] |= answers[index];
+  }
+  answers.set(found.subarray(0, count));
 }

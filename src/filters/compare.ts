@@ -1,0 +1,64 @@
+import type { KindName } from '../codec/header.js';
+import { checkRequest } from '../sizing/limits.js';
+import { ALL_KINDS } from './any-kind.js';
+import { type Kind, planBlueprint } from './kind.js';
+
+/** What one kind of filter would take for a request, and what it can do. */
+export interface FilterComparison {
+  kind: string;
+  /** The name of the class to import. */
+  className: string;
+  /** The table that the class allocates, with its default options. */
+  byteLength: number;
+  bitsPerKey: number;
+  /** Takes keys after it is made. */
+  canAdd: boolean;
+  canDelete: boolean;
+  /** Can go past its first capacity and keep its error rate. */
+  canGrow: boolean;
+  /** Has `union`. */
+  canMerge: boolean;
+  /** Forgets keys after a time. */
+  canExpire: boolean;
+  /** Has the `shared` option, for threads. */
+  canShare: boolean;
+}
+
+function describe(kind: Kind, capacity: number, errorRate: number): FilterComparison {
+  // An expiring filter needs a ttl, on which its size does not depend.
+  const options = { seed: 0, ttl: 1 };
+  const byteLength = kind.byteLength(planBlueprint(kind, capacity, errorRate, options));
+  const isOneOf = (...names: KindName[]): boolean => names.includes(kind.name);
+  return {
+    kind: kind.name,
+    className: kind.className,
+    byteLength,
+    bitsPerKey: (8 * byteLength) / capacity,
+    canAdd: !isOneOf('binary-fuse'),
+    canDelete: isOneOf('counting-bloom', 'cuckoo', 'quotient'),
+    canGrow: isOneOf('scalable-bloom', 'quotient'),
+    canMerge: isOneOf('bloom', 'blocked-bloom', 'quotient'),
+    canExpire: isOneOf('expiring-bloom'),
+    canShare: kind.accepts.includes('shared'),
+  };
+}
+
+/**
+ * The size and abilities of each kind of filter for `capacity` keys at `errorRate`, without allocating any.
+ * A kind that cannot meet the request is left out. If none can, it throws the `RangeError` that says why.
+ */
+export function compareFilters(capacity: number, errorRate: number): FilterComparison[] {
+  checkRequest(capacity, errorRate);
+  const refusals: unknown[] = [];
+  const rows = ALL_KINDS.flatMap((kind) => {
+    try {
+      return describe(kind, capacity, errorRate);
+    } catch (refusal) {
+      if (!(refusal instanceof RangeError)) throw refusal;
+      refusals.push(refusal);
+      return [];
+    }
+  });
+  if (rows.length === 0) throw refusals[0];
+  return rows;
+}
