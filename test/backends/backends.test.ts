@@ -1,0 +1,73 @@
+// The built package with WebAssembly, beside the build without it.
+import { execFileSync } from 'node:child_process';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import * as wasm from '../../dist/index.js';
+import * as js from '../../dist/no-wasm/index.js';
+import { check, distinctKeys, users } from '../support/keys.js';
+import { kindsOf, sameBytes } from '../support/kinds.js';
+
+test('the two builds use different backends', () => {
+  expect([wasm.backend(), js.backend()]).toEqual(['wasm-simd', 'js']);
+});
+
+describe.each(kindsOf(wasm).map((kind, index) => [kind.className, kind, kindsOf(js)[index]]))(
+  '%s',
+  (_, fast, plain) => {
+    const expectSame = (keys, asked, rate, seed) => {
+      const [one, other] = [fast, plain].map((kind) => kind.holding(keys, rate, { seed }));
+      expect(sameBytes(one, other)).toBe(true);
+      expect(one.stats()).toEqual(other.stats());
+      expect(Buffer.compare(one.mightContainMany(asked), other.mightContainMany(asked))).toBe(0);
+    };
+
+    test('has the same bits and answers on both, for any keys', () => {
+      check(
+        fc.property(
+          distinctKeys(100),
+          distinctKeys(100),
+          fc.constantFrom(0.5, 0.01, 1e-8),
+          fc.maxSafeNat(),
+          expectSame,
+        ),
+        30,
+      );
+    });
+
+    test.each([0.1, 1e-8])('has the same bits and answers on both, for a large table at %d', (rate) => {
+      expectSame(users(250_000), users(20_000, 240_000), rate, 3);
+    });
+  },
+);
+
+const run = (prelude, body) => {
+  const script = `${prelude}; const m = await import('might-contain'); ${body}`;
+  return execFileSync(process.execPath, ['--input-type=module', '-e', script], { encoding: 'utf8' }).trim();
+};
+const LARGE_FILTER = `
+  const filter = new m.BlockedBloomFilter(1e6);
+  const keys = Array.from({ length: 5000 }, (_, index) => 'key' + index);
+  filter.addAll(keys);
+  const copy = m.BlockedBloomFilter.fromJSON(filter.toJSON());
+  console.log(m.backend(), copy.mightContainMany(keys).every(Boolean));`;
+
+test.each([
+  ['WebAssembly is missing', 'delete globalThis.WebAssembly', 'js'],
+  ['compiling is forbidden', "WebAssembly.Module = function () { throw new Error('forbidden'); }", 'js'],
+  [
+    'a large memory is refused',
+    'WebAssembly.Memory = new Proxy(WebAssembly.Memory, { construct(Memory, [size]) { if (size.initial > 8) throw new RangeError(); return new Memory(size); } })',
+    'wasm-simd',
+  ],
+  ['Buffer is undefined', 'globalThis.Buffer = undefined', 'wasm-simd'],
+])('works where %s', (_, prelude, expected) => {
+  expect(run(prelude, LARGE_FILTER)).toBe(`${expected} true`);
+});
+
+test('many filters leave WebAssembly memories for the rest of the process', () => {
+  const body = `
+    const filters = Array.from({ length: 100_000 }, (_, index) => new m.BlockedBloomFilter(index < 15_000 ? 120_000 : 20));
+    filters.forEach((filter, index) => filter.add(index));
+    console.log(filters.every((filter, index) => filter.mightContain(index)), new WebAssembly.Memory({ initial: 1 }).buffer.byteLength);`;
+  expect(run('', body)).toBe('true 65536');
+});

@@ -1,0 +1,70 @@
+import { expect, test } from 'vitest';
+import { CuckooFilter, FilterFullError } from '../../src/index.js';
+import { range, strangers, users } from '../support/keys.js';
+import { sameBytes } from '../support/kinds.js';
+import { hits } from '../support/statistics.js';
+
+test('holds its capacity at every small size, under many hash functions', () => {
+  for (const capacity of [...range(150, Number, 1), 500, 1000, 3000, 10_000]) {
+    const keys = Int32Array.from(range(capacity, Number));
+    for (let seed = 0; seed < 30; seed++) {
+      const filter = new CuckooFilter(capacity, seed % 2 ? 0.5 : 0.01, { seed });
+      filter.addAll(keys);
+      expect(hits(filter, keys)).toBe(capacity);
+    }
+  }
+});
+
+test('holds a large capacity with the narrowest fingerprints', () => {
+  const keys = Int32Array.from({ length: 1_000_000 }, (_, index) => index);
+  const filter = new CuckooFilter(keys.length, 0.5);
+  filter.addAll(keys);
+  expect(hits(filter, keys)).toBe(keys.length);
+});
+
+test('100 keys into room for 60 are refused, with the earlier keys intact and room again after deletes', () => {
+  const filter = new CuckooFilter(60);
+  expect(() => filter.addAll(users(100))).toThrow(/is full/);
+  const { count, saturated } = filter.stats();
+  expect(saturated).toBe(true);
+  expect(hits(CuckooFilter.fromBytes(filter.toBytes()), users(count))).toBe(count);
+  expect(users(count).every((key) => filter.delete(key))).toBe(true);
+  expect(sameBytes(filter, new CuckooFilter(60))).toBe(true);
+});
+
+test.each([1, 1000])('with capacity %i it takes 8 copies of a key, and names that limit', (capacity) => {
+  const filter = new CuckooFilter(capacity);
+  filter.addAll(Array(8).fill('a'));
+  expect(() => filter.add('a')).toThrow(FilterFullError);
+  expect(() => filter.add('a')).toThrow(/copies of one key/);
+  expect(range(9, () => filter.delete('a'))).toEqual([...Array(8).fill(true), false]);
+});
+
+test.each([0n, 0xffffffffn, 0xffffffff00000000n, 2n ** 64n - 1n])('keeps a key whose hash is %d', (hash) => {
+  for (const rate of [0.01, 2e-9]) {
+    const filter = new CuckooFilter(1000, rate, { hasher: { name: 'constant', hash: () => hash } });
+    expect([filter.add('a'), filter.clone().mightContain('a'), filter.clone().stats().count]).toEqual([
+      true,
+      true,
+      1,
+    ]);
+    expect([filter.delete('a'), filter.mightContain('a')]).toEqual([true, false]);
+  }
+});
+
+test('takes more memory for a lower rate', () => {
+  expect(new CuckooFilter(1000, 0.001).byteLength).toBeGreaterThan(new CuckooFilter(1000, 0.01).byteLength);
+});
+
+test('from keeps both of two keys that it cannot tell apart', () => {
+  const filter = CuckooFilter.from(users(5000), 0.5);
+  for (const key of users(2500)) filter.delete(key);
+  expect(hits(filter, users(2500, 2500))).toBe(2500);
+});
+
+test('deleting a key that it calls absent changes nothing', () => {
+  const filter = CuckooFilter.from(users(100));
+  const absent = strangers(100).filter((key) => !filter.mightContain(key));
+  expect(absent.some((key) => filter.delete(key))).toBe(false);
+  expect(sameBytes(filter, CuckooFilter.from(users(100)))).toBe(true);
+});

@@ -1,0 +1,106 @@
+import fc from 'fast-check';
+import { afterEach, expect, test, vi } from 'vitest';
+import { ExpiringBloomFilter } from '../../src/index.js';
+import { check, strangers, users } from '../support/keys.js';
+import { fewestHits, hits, mostHits } from '../support/statistics.js';
+
+function withClock(capacity, rate, ttl, time = 0) {
+  const clock = { time, now: () => clock.time };
+  return { clock, filter: new ExpiringBloomFilter(capacity, rate, { ttl, now: clock.now }) };
+}
+
+afterEach(() => vi.useRealTimers());
+
+test('a key is present for ttl after its last add and gone by 1.5 ttl, across saves and clock jumps', () => {
+  const step = fc.record({
+    elapsed: fc.oneof(fc.nat(40), fc.nat(400), fc.integer({ min: -300, max: 0 })),
+    key: fc.nat(12),
+    route: fc.constantFrom('add', 'add', 'addAll', 'reload', 'clone', 'wait'),
+  });
+  const ttls = fc.constantFrom(1, 7, 100, 333.5);
+  check(
+    fc.property(
+      ttls,
+      fc.constantFrom(-1000, 0, 1.8e12),
+      fc.array(step, { maxLength: 60, size: 'max' }),
+      (ttl, start, steps) => {
+        let { clock, filter } = withClock(100, 1e-9, ttl, start);
+        // The filter's time is the latest that the clock has shown.
+        let latest = start;
+        const addedAt = new Map();
+        for (const { elapsed, key, route } of steps) {
+          clock.time += elapsed;
+          latest = Math.max(latest, clock.time);
+          if (route === 'add') filter.add(key);
+          if (route === 'addAll') filter.addAll([key]);
+          if (route === 'reload')
+            filter = ExpiringBloomFilter.fromBytes(filter.toBytes(), { now: clock.now });
+          if (route === 'clone') filter = filter.clone();
+          if (route.startsWith('add')) addedAt.set(key, latest);
+          const answers = filter.mightContainMany([key, ...addedAt.keys()]).subarray(1);
+          [...addedAt].forEach(([added, time], index) => {
+            expect(filter.mightContain(added)).toBe(answers[index] === 1);
+            if (latest - time <= ttl) expect(answers[index]).toBe(1);
+            if (latest - time >= 1.5 * ttl) expect(answers[index]).toBe(0);
+          });
+        }
+      },
+    ),
+    200,
+  );
+});
+
+test.each([
+  ['a steady stream', 100],
+  ['bursts one ttl apart', 1000],
+])('meets its rate at every moment of %s', (_, interval) => {
+  const { clock, filter } = withClock(10_000, 0.02, 1000);
+  const probes = strangers(50_000);
+  for (; clock.time < 4000; clock.time += 100) {
+    if (clock.time % interval === 0) filter.addAll(users(10 * interval, 10 * clock.time));
+    const { estimatedErrorRate, saturated } = filter.stats();
+    const measured = hits(filter, probes);
+    expect([saturated, estimatedErrorRate <= 0.02]).toEqual([false, true]);
+    expect(measured).toBeLessThanOrEqual(mostHits(probes.length, estimatedErrorRate));
+    expect(measured).toBeGreaterThanOrEqual(fewestHits(probes.length, estimatedErrorRate));
+  }
+});
+
+test('is saturated by more than capacity in one ttl, and recovers', () => {
+  const { clock, filter } = withClock(1000, 0.01, 1000);
+  filter.addAll(users(700));
+  clock.time = 600;
+  filter.addAll(users(700, 700));
+  expect(filter.stats().saturated).toBe(true);
+  clock.time = 2000;
+  expect(filter.stats()).toMatchObject({ saturated: false, count: 0 });
+});
+
+test('follows Date.now by default, and sets no timer', () => {
+  vi.useFakeTimers();
+  const filter = new ExpiringBloomFilter(10, 0.01, { ttl: 1000 });
+  filter.add('a');
+  vi.advanceTimersByTime(1000);
+  expect(filter.mightContain('a')).toBe(true);
+  vi.advanceTimersByTime(500);
+  expect([filter.mightContain('a'), vi.getTimerCount()]).toEqual([false, 0]);
+});
+
+test('a clock that gives no time is an error, and loses nothing', () => {
+  const { clock, filter } = withClock(10, 0.01, 1000);
+  filter.add('a');
+  for (const time of [Number.NaN, Number.POSITIVE_INFINITY, new Date()]) {
+    clock.time = time;
+    expect(() => filter.mightContain('a')).toThrow(/now\(\)/);
+  }
+  clock.time = 1;
+  expect(filter.mightContain('a')).toBe(true);
+});
+
+test('needs a ttl', () => {
+  expect(() => new ExpiringBloomFilter(10, 0.01)).toThrow(/ttl must be a number/);
+  for (const ttl of [0, -1, Number.NaN, Number.POSITIVE_INFINITY]) {
+    expect(() => new ExpiringBloomFilter(10, 0.01, { ttl })).toThrow(RangeError);
+  }
+  expect(() => new ExpiringBloomFilter(10, 0.01, { ttl: 1, now: 5 })).toThrow(TypeError);
+});

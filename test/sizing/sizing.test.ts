@@ -1,0 +1,102 @@
+import { describe, expect, test } from 'vitest';
+import {
+  BloomFilter,
+  compareFilters,
+  falsePositiveRate,
+  optimalK,
+  optimalM,
+  QuotientFilter,
+} from '../../src/index.js';
+import { range } from '../support/keys.js';
+import { KINDS } from '../support/kinds.js';
+
+const bitsPerKey = (kind, n, p) => compareFilters(n, p).find((row) => row.kind === kind).bitsPerKey;
+
+test('the textbook formulas', () => {
+  expect(optimalM(50_000, 0.05)).toBe(311_762);
+  expect(optimalK(311_762, 50_000)).toBe(4);
+  expect(optimalK(1, 1000)).toBe(1);
+  expect(falsePositiveRate(optimalM(1e6, 0.01), 7, 1e6)).toBeCloseTo(0.01004, 5);
+  expect(falsePositiveRate(8e6, 6, 1e6)).toBeCloseTo(0.0216, 4);
+  expect(falsePositiveRate(100, 3, 0)).toBe(0);
+});
+
+test('the textbook formulas refuse what is not a size or a rate', () => {
+  for (const n of [0, -1, Number.NaN, 1e18]) expect(() => optimalM(n, 0.01)).toThrow(RangeError);
+  for (const p of [0, 1, 7, Number.NaN]) expect(() => optimalM(10, p)).toThrow(RangeError);
+  expect(() => optimalK(0, 1)).toThrow(RangeError);
+  expect(() => falsePositiveRate(10, 0, 1)).toThrow(RangeError);
+});
+
+test('BloomFilter is under its rate by the textbook formula, after rounding', () => {
+  for (const n of [1, 7, 100, 5000, 1e6]) {
+    for (const p of [0.9, 0.5, 0.3, 0.05, 0.01, 1e-6, 1e-11]) {
+      const { m, k } = new BloomFilter(n, p);
+      expect(falsePositiveRate(m, k, n)).toBeLessThanOrEqual(p);
+    }
+  }
+});
+
+test.each([
+  ['bloom', 0.01, 10_000, 9.7],
+  ['blocked-bloom', 0.01, 10_000, 10.7],
+  ['counting-bloom', 0.01, 100_000, 39],
+  ['cuckoo', 0.001, 100_000, 14],
+  ['binary-fuse', 1 / 256, 1_000_000, 9.1],
+  ['binary-fuse', 0.01, 1_000_000, 8],
+  ['expiring-bloom', 0.01, 100_000, 33.3],
+])('%s at %d takes, from %i keys up, at most %d bits a key', (kind, p, from, limit) => {
+  const sizes = [...range(100, Number, from), ...range(60, (step) => Math.round(from * 1.1 ** step))];
+  expect(Math.max(...sizes.map((n) => bitsPerKey(kind, n, p)))).toBeLessThanOrEqual(limit);
+});
+
+test('a blocked filter is not sized as a classic one', () => {
+  expect(bitsPerKey('blocked-bloom', 1e6, 0.01)).toBeGreaterThan(10.5);
+});
+
+test.each([100_000, 131_073, 777_777])(
+  'a quotient filter of %i keys takes r + 2.125 bits a slot at 95% load',
+  (n) => {
+    const filter = new QuotientFilter(n, 0.01);
+    filter.add('a');
+    const slots = Math.round(1 / filter.stats().fillRatio);
+    expect((8 * filter.byteLength) / slots).toBe(7 + 2.125);
+    expect(n / slots).toBeGreaterThan(0.949);
+  },
+);
+
+describe('compareFilters', () => {
+  test.each([
+    [1, 0.5],
+    [1000, 0.01],
+    [11_500, 1e-6],
+  ])('gives what each class allocates and can do, for %i keys at %d', (n, p) => {
+    const expected = KINDS.map(({ name, className, holding }) => {
+      const filter = holding(range(n, Number), p);
+      return {
+        kind: name,
+        className,
+        byteLength: filter.byteLength,
+        bitsPerKey: (8 * filter.byteLength) / n,
+        canAdd: 'add' in filter,
+        canDelete: 'delete' in filter,
+        canMerge: 'union' in filter,
+        canShare: 'share' in filter,
+        canGrow: ['scalable-bloom', 'quotient'].includes(name),
+        canExpire: name === 'expiring-bloom',
+      };
+    });
+    expect(compareFilters(n, p)).toEqual(expected);
+  });
+
+  test('leaves out the kinds that cannot meet a request, and throws if none can', () => {
+    expect(compareFilters(1000, 1e-12).map((row) => row.kind)).toEqual([
+      'bloom',
+      'counting-bloom',
+      'scalable-bloom',
+      'expiring-bloom',
+    ]);
+    expect(() => compareFilters(1e11, 0.01)).toThrow(/RedisBloomFilter/);
+    expect(() => compareFilters(0, 0.01)).toThrow(RangeError);
+  });
+});
