@@ -29,4 +29,6 @@ export { QuotientFilter, type QuotientOptions } from './filters/quotient.js';
 export { ScalableBloomFilter, type ScalableOptions } from './filters/scalable-bloom.js';
 export { backend } from './kernel/scratch.js';
 export { type Guarded, type GuardStats, guard, guardSync } from './patterns/guard.js';
+export type { RebuildOptions, RebuildProgress } from './patterns/rebuild.js';
+export { RebuildingFilter, type RebuildingFilterOptions } from './patterns/rebuilding.js';
 export { falsePositiveRate, optimalK, optimalM } from './sizing/textbook.js';

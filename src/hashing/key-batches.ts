@@ -1,0 +1,39 @@
+// For keys that must outlive the call that brought them, or go into more than one filter.
+import type { Key, Keys } from '../filter.js';
+import { longKeyBytes, MAX_KEY_BYTES } from './key-buffer.js';
+import { checkKeys } from './keys.js';
+
+/** Valid keys that can be read more than once. */
+export type KeyBatch = Keys & ArrayLike<Key>;
+
+/** A key that stays the same if the caller refills its buffer. Throws if no filter would take it. */
+export function keepKey(key: Key): Key {
+  if (typeof key === 'number' || typeof key === 'bigint') return key;
+  // UTF-8 takes at most 3 bytes a code unit.
+  if (typeof key === 'string' && 3 * key.length <= MAX_KEY_BYTES) return key;
+  const bytes = longKeyBytes(key);
+  return typeof key === 'string' ? key : new Uint8Array(bytes);
+}
+
+/** `keys` in batches of up to `size`. The keys before a bad one, or before an error, are still given. */
+export function* keyBatches(keys: Keys, size: number): Generator<KeyBatch> {
+  checkKeys(keys);
+  if (ArrayBuffer.isView(keys)) {
+    // Left as typed arrays, which filters hash fastest.
+    const numbers = keys as unknown as Float64Array;
+    for (let at = 0; at < numbers.length; at += size) yield numbers.subarray(at, at + size);
+    return;
+  }
+  let batch: Key[] = [];
+  try {
+    for (const key of keys) {
+      if (batch.push(keepKey(key)) === size) {
+        const full = batch;
+        batch = [];
+        yield full;
+      }
+    }
+  } finally {
+    if (batch.length > 0) yield batch;
+  }
+}
