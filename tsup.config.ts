@@ -16,7 +16,7 @@ const common: Options = { format: ['esm', 'cjs'], target: 'es2022', splitting: t
 export default defineConfig([
   {
     ...common,
-    entry: { ...portableEntries },
+    entry: { ...portableEntries, node: 'src/node/index.ts' },
     dts: true,
     removeNodeProtocol: false,
   },

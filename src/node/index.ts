@@ -1,0 +1,2 @@
+export { loadFilter } from './load.js';
+export { saveFilter } from './save.js';
