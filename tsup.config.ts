@@ -21,6 +21,14 @@ export default defineConfig([
     removeNodeProtocol: false,
   },
   {
+    // Bundled whole, since no program imports it and shares classes with it.
+    ...common,
+    entry: { cli: 'src/cli/main.ts' },
+    format: 'esm',
+    splitting: false,
+    removeNodeProtocol: false,
+  },
+  {
     // Some hosts reject a bundle that so much as mentions WebAssembly compilation.
     ...common,
     entry: portableEntries,

@@ -1,0 +1,50 @@
+// Numbers and tables as people read and type them.
+
+const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
+
+/** `1,234,567`. */
+export function formatCount(count: number): string {
+  return Math.round(count).toLocaleString('en-US');
+}
+
+/** `1.14 MiB`. */
+export function formatBytes(bytes: number): string {
+  const power = Math.floor(Math.log2(Math.max(1, bytes)) / 10);
+  return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 2)} ${BYTE_UNITS[power]}`;
+}
+
+/** `0.391%`. */
+export function formatPercent(share: number): string {
+  return `${Number((100 * share).toPrecision(3))}%`;
+}
+
+/** Rows in aligned columns. Those listed in `rightAligned` hold numbers. */
+export function formatTable(rows: string[][], rightAligned: number[] = []): string {
+  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
+  const pad = (cell: string, column: number): string =>
+    rightAligned.includes(column) ? cell.padStart(widths[column]) : cell.padEnd(widths[column]);
+  return rows.map((row) => `${row.map(pad).join('  ').trimEnd()}\n`).join('');
+}
+
+/** A value as an indented JSON document. */
+export function formatJSON(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}
+
+/** A number of keys: `1000000`, `1_000_000` or `1e6`. */
+export function parseCount(name: string, text: string): number {
+  const count = Number(text.replaceAll('_', ''));
+  // `1.000` is a thousand in much of the world, so it is not taken for 1.
+  if (Number.isSafeInteger(count) && count >= 1 && !/\.\d*$/.test(text)) return count;
+  throw new Error(
+    `${name} must be a whole number of keys, such as 1000000 or 1e6, got ${JSON.stringify(text)}`,
+  );
+}
+
+/** A rate: `0.01`, `1e-2` or `1%`. */
+export function parseRate(name: string, text: string): number {
+  // Rounded, because 0.07 / 100 is not quite 0.0007 and the rate is stored.
+  const rate = text.endsWith('%') ? Number((Number(text.slice(0, -1)) / 100).toPrecision(15)) : Number(text);
+  if (rate > 0 && rate < 1) return rate;
+  throw new Error(`${name} must be between 0 and 1, such as 0.01 or 1%, got ${JSON.stringify(text)}`);
+}
