@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { defineConfig, type Options } from 'tsup';
+import { inlineConstants } from './scripts/inline-constants.mjs';
 
 const portableEntries = {
   index: 'src/index.ts',
@@ -9,39 +10,39 @@ const portableEntries = {
   // Not exported: being an entry gives it a chunk of its own, so that only GuavaFilter pulls in its package.
   'formats-murmur3': 'src/formats/hashes/murmur3.ts',
 };
+const entry = { ...portableEntries, node: 'src/node/index.ts' };
 
-// Splitting keeps one copy of each class, so that `instanceof` holds across entries.
-const common: Options = { format: ['esm', 'cjs'], target: 'es2022', splitting: true, silent: true };
+/** Kernels that only add speed, and would take a bundle of BloomFilter past 8 KB. */
+const BEYOND_BUDGET = ['bloom-table', 'text-ends'];
+
+/** A build in which each named module gives way to its twin in src/stand-ins. */
+function buildWithout(names: string[], options: Options): Options {
+  const swaps = names.map((name) => ({
+    name: `no-${name}`,
+    setup: (build) =>
+      build.onResolve({ filter: new RegExp(`/${name}\\.js$`) }, () => ({
+        path: resolve(`src/stand-ins/${name}.ts`),
+      })),
+  }));
+  return {
+    format: ['esm', 'cjs'],
+    target: 'es2022',
+    // Splitting keeps one copy of each class, so that `instanceof` holds across entries.
+    splitting: true,
+    removeNodeProtocol: false,
+    silent: true,
+    esbuildPlugins: [inlineConstants, ...swaps],
+    ...options,
+  };
+}
 
 export default defineConfig([
-  {
-    ...common,
-    entry: { ...portableEntries, node: 'src/node/index.ts' },
-    dts: true,
-    removeNodeProtocol: false,
-  },
-  {
-    // Bundled whole, since no program imports it and shares classes with it.
-    ...common,
-    entry: { cli: 'src/cli/main.ts' },
-    format: 'esm',
-    splitting: false,
-    removeNodeProtocol: false,
-  },
-  {
-    // Some hosts reject a bundle that so much as mentions WebAssembly compilation.
-    ...common,
-    entry: portableEntries,
-    outDir: 'dist/no-wasm',
-    esbuildPlugins: [
-      {
-        name: 'no-wasm',
-        setup(build) {
-          build.onResolve({ filter: /\/webassembly\.js$/ }, () => ({
-            path: resolve('src/kernel/no-webassembly.ts'),
-          }));
-        },
-      },
-    ],
-  },
+  // For browsers and any other host, within the size budget.
+  buildWithout(BEYOND_BUDGET, { entry, dts: true }),
+  // For Node, Bun and Deno, where speed counts for more than size.
+  buildWithout([], { entry, outDir: 'dist/server' }),
+  // Some hosts reject a bundle that so much as mentions WebAssembly compilation.
+  buildWithout([...BEYOND_BUDGET, 'webassembly'], { entry: portableEntries, outDir: 'dist/no-wasm' }),
+  // Bundled whole, since no program imports it and shares classes with it.
+  buildWithout([], { entry: { cli: 'src/cli/main.ts' }, format: 'esm', splitting: false }),
 ]);

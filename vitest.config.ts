@@ -1,31 +1,38 @@
 import { resolve } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
-const slowMachine = { testTimeout: 120_000, hookTimeout: 120_000 };
+/** Runs suites on one build. Those that import `might-contain` get it from `folder`; the others import src. */
+function project(name: string, folder: string, backend: string, suites: string, alias: object[] = []) {
+  const entry = (subpath: string) => resolve(folder, `${subpath}.js`);
+  return {
+    resolve: {
+      alias: [
+        { find: /^might-contain$/, replacement: entry('index') },
+        { find: /^might-contain\/(\w+)$/, replacement: entry('$1') },
+        ...alias,
+      ],
+    },
+    test: {
+      name,
+      include: [`test/${suites}.test.ts`],
+      env: { EXPECTED_BACKEND: backend },
+      // Left to Node, which runs the built code several times as fast as the test runner's module loader.
+      server: { deps: { external: [/\/dist\//] } },
+      testTimeout: 120_000,
+      hookTimeout: 120_000,
+    },
+  };
+}
 
 export default defineConfig({
   test: {
+    maxWorkers: '100%',
     projects: [
-      {
-        test: {
-          ...slowMachine,
-          name: 'wasm-simd',
-          include: ['test/**/*.test.ts'],
-          env: { EXPECTED_BACKEND: 'wasm-simd' },
-        },
-      },
-      {
-        // The same suites again, with the loader that hosts without WebAssembly get.
-        resolve: {
-          alias: [{ find: /^.*\/webassembly\.js$/, replacement: resolve('src/kernel/no-webassembly.ts') }],
-        },
-        test: {
-          ...slowMachine,
-          name: 'js',
-          include: ['test/{hashing,kernel,codec,filters,formats}/**/*.test.ts'],
-          env: { EXPECTED_BACKEND: 'js' },
-        },
-      },
+      project('server', 'dist/server', 'wasm-simd', '**/*'),
+      project('portable', 'dist', 'wasm-simd', '{filters/contract,codec/golden}'),
+      project('no-wasm', 'dist/no-wasm', 'js', '{hashing,kernel,codec,filters,formats}/*', [
+        { find: /^.*\/webassembly\.js$/, replacement: resolve('src/stand-ins/webassembly.ts') },
+      ]),
     ],
   },
 });

@@ -3,13 +3,25 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import asc from 'assemblyscript/asc';
 
-const MODULES = ['hash', 'bloom', 'split-block', 'signed-murmur3', 'xxph3', 'murmur64a'];
+const MODULES = [
+  'hash',
+  'text',
+  'bloom',
+  'split-block',
+  'cuckoo',
+  'fuse',
+  'quotient',
+  'signed-murmur3',
+  'xxph3',
+  'murmur64a',
+];
 
 // V8 does not inline calls between WebAssembly functions, so every helper is inlined here.
 // The decorator is added on the way in because it is not valid TypeScript, which the linter reads.
 function readWithHelpersInlined(name, baseDir) {
   const source = readFileSync(resolve(baseDir, name), 'utf8');
-  return source.replace(/^function /gm, '@inline function ');
+  const isLibrary = /\b(arithmetic|packed)\.ts$/.test(name);
+  return source.replace(isLibrary ? /^(export )?function /gm : /^function /gm, '@inline $&');
 }
 
 async function compile(name) {
@@ -40,9 +52,10 @@ async function compile(name) {
   return binary;
 }
 
+// Hex, unlike base64, leaves the repeats in a binary for gzip to find.
 const lines = ['// Generated from ./assembly by scripts/build-kernel.mjs.'];
 for (const name of MODULES) {
   const constant = `${name.toUpperCase().replace('-', '_')}_BINARY`;
-  lines.push(`export const ${constant}: string = '${Buffer.from(await compile(name)).toString('base64')}';`);
+  lines.push(`export const ${constant}: string = '${Buffer.from(await compile(name)).toString('hex')}';`);
 }
 writeFileSync('src/kernel/binaries.ts', `${lines.join('\n')}\n`);

@@ -36,6 +36,9 @@ export interface FilterStats {
   byteLength: number;
 }
 
+/** The figures of `FilterStats` that depend on what a filter holds. */
+export type Measurements = Pick<FilterStats, 'count' | 'fillRatio' | 'estimatedErrorRate'>;
+
 /** The options of every filter. */
 export interface FilterOptions {
   /** A non-negative safe integer that selects the hash function; it is not a secret. Default 0, so that filters built apart can be merged. */

@@ -1,5 +1,6 @@
 // The header of the stored format, which docs/stored-format.md specifies.
 import { isIntegerIn } from '../arguments.js';
+import { viewOf } from '../bytes.js';
 import { CorruptFilterError } from '../errors.js';
 
 /** A kind is stored as its place in this list, counting from 1. New kinds go at the end. */
@@ -42,21 +43,24 @@ const PARAMETER_COUNT_AT = 28;
 const NUMBERS_AT = 32;
 
 /** The header up to its parameters. */
-export const FIXED_HEADER_BYTES = 56;
+const FIXED_HEADER_BYTES = 56;
+
+/** Far more than any filter's header, so that a damaged count of parameters is refused before they are read. */
+export const MAX_HEADER_BYTES = 1048576;
 
 /** The error for stored data that cannot be opened. */
 export function corrupt(cause: string): CorruptFilterError {
-  return new CorruptFilterError(`Cannot open the filter: ${cause}. Restore it from a copy, or rebuild it`);
+  return new CorruptFilterError(`Cannot open the filter: ${cause}. Restore or rebuild it`);
 }
 
-/** A view of exactly these bytes. */
-export function viewOf(bytes: Uint8Array): DataView {
-  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+/** The length of a header. */
+export function headerLength({ parameters }: Header): number {
+  return FIXED_HEADER_BYTES + 8 * parameters.length;
 }
 
 /** The bytes of a header. */
 export function encodeHeader(header: Header): Uint8Array {
-  const bytes = new Uint8Array(FIXED_HEADER_BYTES + 8 * header.parameters.length);
+  const bytes = new Uint8Array(headerLength(header));
   const view = viewOf(bytes);
   view.setUint32(0, MAGIC, true);
   view.setUint16(VERSION_AT, VERSION, true);
@@ -71,27 +75,25 @@ export function encodeHeader(header: Header): Uint8Array {
   return bytes;
 }
 
-/** The length of a whole header, from its first `FIXED_HEADER_BYTES`. Throws if they are not ours. */
-export function headerLength(start: Uint8Array): number {
-  const view = viewOf(start);
-  if (view.getUint32(0, true) !== MAGIC) throw corrupt('the data is not a might-contain filter');
-  const version = view.getUint16(VERSION_AT, true);
-  if (version !== VERSION)
-    throw corrupt(`format version ${version} is damaged or needs a newer might-contain`);
-  return FIXED_HEADER_BYTES + 8 * view.getUint32(PARAMETER_COUNT_AT, true);
-}
-
-/** Reads a whole header, and checks the fields that all kinds share. */
+/** Reads the header at the start of `bytes`, and checks the fields that all kinds share. */
 export function decodeHeader(bytes: Uint8Array): Header {
   const view = viewOf(bytes);
-  const kindNumber = view.getUint16(KIND_AT, true);
-  const kind = KINDS[kindNumber - 1];
-  if (!kind) throw corrupt(`kind ${kindNumber} is damaged or needs a newer might-contain`);
+  if (bytes.length < FIXED_HEADER_BYTES || view.getUint32(0, true) !== MAGIC) {
+    throw corrupt('it is not a might-contain filter');
+  }
+  const version = view.getUint16(VERSION_AT, true);
+  const kind = KINDS[view.getUint16(KIND_AT, true) - 1];
+  if (version !== VERSION || !kind) {
+    throw corrupt(`it is damaged, or its kind or version ${version} needs a newer might-contain`);
+  }
+  const end = FIXED_HEADER_BYTES + 8 * view.getUint32(PARAMETER_COUNT_AT, true);
   const numbers: number[] = [];
-  for (let at = NUMBERS_AT; at < bytes.length; at += 8) numbers.push(view.getFloat64(at, true));
+  if (end <= Math.min(MAX_HEADER_BYTES, bytes.length)) {
+    for (let at = NUMBERS_AT; at < end; at += 8) numbers.push(view.getFloat64(at, true));
+  }
   const [seed, capacity, errorRate, ...parameters] = numbers;
   if (!(isIntegerIn(seed, 0) && isIntegerIn(capacity, 0) && errorRate > 0 && errorRate <= 1)) {
-    throw corrupt('its header is damaged');
+    throw corrupt('it is damaged or cut short');
   }
   const hasherName = String.fromCharCode(...bytes.subarray(HASHER_NAME_AT, HASHER_CHECK_AT)).split('\0')[0];
   const hasherCheck = view.getUint32(HASHER_CHECK_AT, true);

@@ -1,4 +1,3 @@
-import type { Reader } from '../codec/frame.js';
 import type { OpenOptions, ReadonlyMembershipFilter, SaturationOptions } from '../filter.js';
 import { binaryFuseKind } from './binary-fuse.js';
 import type { BloomOptions } from './bit-filter.js';
@@ -8,7 +7,7 @@ import { countingBloomKind } from './counting-bloom.js';
 import { cuckooKind } from './cuckoo.js';
 import { type ClockOptions, expiringBloomKind } from './expiring-bloom.js';
 import type { Kind } from './kind.js';
-import { openFilter, readFilter } from './open.js';
+import { openFilter } from './open.js';
 import { quotientKind } from './quotient.js';
 import { scalableBloomKind } from './scalable-bloom.js';
 import type { Structure } from './structure.js';
@@ -31,9 +30,4 @@ export const ALL_KINDS: readonly Kind<Structure, ReadonlyMembershipFilter>[] = [
 /** Opens the result of `toBytes`, whatever its kind. Narrow the result with `instanceof` to add to it. */
 export function filterFromBytes(bytes: Uint8Array, options?: AnyFilterOptions): ReadonlyMembershipFilter {
   return openFilter(ALL_KINDS, bytes, options);
-}
-
-/** A reader of a stored filter of `length` bytes, whatever its kind. */
-export function readAnyFilter(length: number, options?: AnyFilterOptions): Reader<ReadonlyMembershipFilter> {
-  return readFilter(ALL_KINDS, length, options);
 }

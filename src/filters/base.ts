@@ -1,6 +1,9 @@
 // What the public classes have in common. Each defines its own single-key methods, so that those
 // see one structure and V8 can inline them however many kinds a program uses.
-import { encodeFrame, type Frame, totalBytes } from '../codec/frame.js';
+
+import { wrongType } from '../arguments.js';
+import { totalBytes } from '../bytes.js';
+import { encodeFrame, type Frame } from '../codec/frame.js';
 import { frameToJSON } from '../codec/json.js';
 import { IncompatibleFiltersError } from '../errors.js';
 import type {
@@ -28,28 +31,27 @@ export function frameOf(parts: Parts): Frame {
   };
 }
 
-/** The parts of `other`. Throws unless it has the kind, hashing and `shape` of `parts`, as a merge needs. */
+/** The parts of `other`. Throws unless it has the kind, hashing and `shape` of `parts`, as a merge needs. `shape` may get any kind. */
 export function mergeableParts<S extends Structure>(
   parts: Parts<S>,
   other: unknown,
   shape: (structure: S) => string,
 ): Parts<S> {
   const theirs = (other as BaseFilter | undefined)?.[PARTS]?.() as Parts<S> | undefined;
-  if (!theirs) throw new TypeError(`A ${parts.kind.className} can be merged only with another`);
-  const traits: Record<string, (side: Parts<S>) => unknown> = {
-    kind: (side) => side.kind.name,
-    seed: (side) => side.seed,
-    hasher: hasherName,
-    'hash function': hasherCheck,
-    size: (side) => shape(side.structure),
-  };
-  for (const [trait, read] of Object.entries(traits)) {
-    if (read(parts) !== read(theirs)) {
+  if (!theirs) throw wrongType('other', `a ${parts.kind.className}`, other);
+  const [mine, others] = [parts, theirs].map((side) => [
+    `kind ${side.kind.name}`,
+    `seed ${side.seed}`,
+    `hasher ${hasherName(side)} #${hasherCheck(side)}`,
+    `size ${shape(side.structure)}`,
+  ]);
+  mine.forEach((trait, index) => {
+    if (trait !== others[index]) {
       throw new IncompatibleFiltersError(
-        `Cannot merge filters that differ in ${trait}: ${read(parts)} and ${read(theirs)}. Create both with the same arguments`,
+        `Cannot merge ${trait} and ${others[index]}. Use the same arguments`,
       );
     }
-  }
+  });
   return theirs;
 }
 

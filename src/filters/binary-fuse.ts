@@ -1,10 +1,13 @@
 import { isIntegerIn } from '../arguments.js';
 import { bytesFromJSON } from '../codec/json.js';
-import type { FilterOptions, Key, Keys, OpenOptions } from '../filter.js';
+import type { FilterOptions, Key, Keys, Measurements, OpenOptions } from '../filter.js';
 import { popcount } from '../hashing/arithmetic.js';
+import { sortInPiles } from '../hashing/pile-sort.js';
+import { FUSE_BINARY } from '../kernel/binaries.js';
 import { distinctHashes } from '../kernel/distinct-hashes.js';
 import { hashKey } from '../kernel/hash-key.js';
-import { hashes } from '../kernel/scratch.js';
+import { type KeyProbe, lookUpInKernel, ownKernel } from '../kernel/probe-kernel.js';
+import { answers, hashes } from '../kernel/scratch.js';
 import { fuseSlots, MAX_SEGMENT_LENGTH, MIN_SEGMENT_LENGTH, planFuse } from '../sizing/binary-fuse.js';
 import { MAX_FINGERPRINT_BITS } from '../sizing/fingerprints.js';
 import { checkRequest, checkTableSize } from '../sizing/limits.js';
@@ -13,19 +16,20 @@ import { FuseLayout, FuseTable, fuseTableBytes } from '../tables/fuse-table.js';
 import { BaseFilter } from './base.js';
 import { checkCommonOptions, DEFAULT_ERROR_RATE, type Kind, Parts } from './kind.js';
 import { openFilter } from './open.js';
-import { type Measurements, Structure } from './structure.js';
+import type { Structure } from './structure.js';
 
 /** Slot numbers are 32-bit integers. */
 const MAX_SLOTS = 2147483647;
 
-class FuseStructure extends Structure {
+class FuseStructure implements Structure {
   private readonly table: FuseTable;
   private readonly count: number;
+  private readonly kernel: { has: KeyProbe } | undefined;
 
   constructor(table: FuseTable, count: number) {
-    super();
     this.table = table;
     this.count = count;
+    this.kernel = ownKernel(FUSE_BINARY, table.bytes);
   }
 
   parameters(): number[] {
@@ -39,7 +43,20 @@ class FuseStructure extends Structure {
 
   has(slot: number): boolean {
     // The zeros of an empty table would match one fingerprint.
-    return this.count > 0 && this.table.mismatch(hashes[slot], hashes[slot + 1]) === 0;
+    if (this.count === 0) return false;
+    const { kernel, table } = this;
+    if (kernel === undefined) return table.mismatch(hashes[slot], hashes[slot + 1]) === 0;
+    const { segmentLength, segmentCount, bits, salt } = table.layout;
+    return kernel.has(hashes[slot], hashes[slot + 1], segmentLength, segmentCount, bits, salt) === 1;
+  }
+
+  hasMany(count: number): void {
+    if (this.count > 0 && lookUpInKernel(FUSE_BINARY, this.table.bytes, count, this.parameters())) return;
+    for (let index = 0; index < count; index++) answers[index] = +this.has(2 * index);
+  }
+
+  restore(): boolean {
+    return true;
   }
 
   measure(): Measurements {
@@ -114,7 +131,7 @@ export class BinaryFuseFilter extends BaseFilter {
     checkRequest(1, errorRate);
     planFuse(1, errorRate);
     const hashing = checkCommonOptions(binaryFuseKind, options);
-    const words = distinctHashes(keys, hashing);
+    const words = distinctHashes(keys, hashing, sortInPiles);
     const capacity = words.length / 2;
     const shape = planFuse(capacity, errorRate);
     checkTableSize(fuseTableBytes(shape));

@@ -1,13 +1,11 @@
 // What BloomFilter and BlockedBloomFilter share: one bit table, which can be merged and used from many threads.
 import { wrongType } from '../arguments.js';
 import type { Header } from '../codec/header.js';
-import { IncompatibleFiltersError } from '../errors.js';
 import type { FilterOptions, OpenOptions, SaturationOptions } from '../filter.js';
-import { allocateShared, type BitTable, sharedTable, wordsOf } from '../tables/bit-table.js';
+import { type BitTable, COUNT_BYTES, wordsOf } from '../tables/bit-table.js';
 import { frameOf, MutableFilter, mergeableParts, PARTS } from './base.js';
-import { type Blueprint, type Kind, Parts, type RuntimeOptions } from './kind.js';
-import { storedHashing } from './open.js';
-import { MutableStructure } from './structure.js';
+import type { Blueprint, Kind, Parts, RuntimeOptions } from './kind.js';
+import { storedKind, wrapStored } from './open.js';
 
 /** The options of `BloomFilter` and `BlockedBloomFilter`. */
 export interface BloomOptions extends FilterOptions, SaturationOptions {
@@ -23,78 +21,22 @@ export interface SharedFilterHandle {
   readonly buffer: SharedArrayBuffer;
 }
 
-/** A structure that is one bit table. */
-export abstract class BitStructure<Table extends BitTable = BitTable> extends MutableStructure {
-  readonly table: Table;
-  private readonly saturationBits: number;
-
-  constructor(table: Table, saturationBits: number) {
-    super();
-    this.table = table;
-    this.saturationBits = saturationBits;
-  }
-
-  tables(): Uint8Array[] {
-    return [this.table.bytes];
-  }
-
-  has(slot: number): boolean {
-    return this.table.has(slot);
-  }
-
-  insert(slot: number): boolean {
-    return this.table.insert(slot);
-  }
-
-  override hasMany(count: number): void {
-    this.table.hasMany(count);
-  }
-
-  override insertMany(count: number): void {
-    this.table.insertMany(count);
-  }
-
-  isSaturated(): boolean {
-    return this.table.setBits > this.saturationBits;
-  }
-
-  clear(): void {
-    this.table.clear();
-  }
-
-  override restore(): boolean {
-    this.table.recount();
-    return true;
-  }
-}
-
-/** A kind whose structure can be put on a table in shared memory. */
-export interface BitKind<S extends BitStructure, Filter> extends Kind<S, Filter> {
-  create(blueprint: Blueprint, options: RuntimeOptions, sharedBytes?: Uint8Array): S;
-}
-
-/** A new table in shared memory, if the options ask for one. */
-export function sharedIfAsked({ shared }: RuntimeOptions, byteLength: number): Uint8Array | undefined {
-  return shared ? allocateShared(byteLength) : undefined;
+/** A kind whose structure is one bit table, which can be put on memory that threads share. */
+export interface BitKind<Table extends BitTable, Filter> extends Kind<Table, Filter> {
+  create(blueprint: Blueprint, options: RuntimeOptions, buffer?: SharedArrayBuffer): Table;
 }
 
 /** Opens a handle from `share()` on the same memory. */
-export function attachFilter<S extends BitStructure, Filter>(
-  kind: BitKind<S, Filter>,
+export function attachFilter<Table extends BitTable, Filter>(
+  kind: BitKind<Table, Filter>,
   handle: SharedFilterHandle,
   options: OpenOptions & SaturationOptions = {},
 ): Filter {
   const header = handle?.header;
   if (!header || !(handle.buffer instanceof SharedArrayBuffer))
     throw wrongType('handle', 'from share()', handle);
-  const bytes = sharedTable(handle.buffer);
-  if (header.kind !== kind.name || kind.byteLength(header) !== bytes.length) {
-    throw new IncompatibleFiltersError(
-      `The handle is of a ${header.kind} filter, not of this ${kind.className}`,
-    );
-  }
-  const hashing = storedHashing(kind, header, options);
-  return kind.wrap(new Parts(kind, kind.create(header, options, bytes), header, hashing, options));
+  storedKind([kind], header, handle.buffer.byteLength - COUNT_BYTES);
+  return wrapStored(kind, kind.create(header, options, handle.buffer), header, options);
 }
 
 /** The methods of the filters that are one bit table. */
@@ -114,16 +56,16 @@ export abstract class BitFilter extends MutableFilter {
 
   /** A handle with which `attach` opens this same filter in another thread. Needs the `shared` option. */
   share(): SharedFilterHandle {
-    const parts = this[PARTS]() as Parts<BitStructure>;
-    const { shared, bytes } = parts.structure.table;
-    if (!shared) throw new TypeError('Only a filter made with { shared: true } can be shared');
-    return { header: frameOf(parts).header, buffer: bytes.buffer as SharedArrayBuffer };
+    const parts = this[PARTS]() as Parts<BitTable>;
+    const { sharedCount } = parts.structure;
+    if (!sharedCount) throw new TypeError('share() needs a filter made with { shared: true }');
+    return { header: frameOf(parts).header, buffer: sharedCount.buffer as SharedArrayBuffer };
   }
 
   #merge(other: this, onlyCommon: boolean): this {
-    const parts = this[PARTS]() as Parts<BitStructure>;
+    const parts = this[PARTS]() as Parts<BitTable>;
     const { structure } = mergeableParts(parts, other, (side) => side.parameters().join(' x '));
-    const theirs = wordsOf(structure.table.bytes);
+    const theirs = wordsOf(structure.bytes);
     const merged = parts.copy((table) => {
       const words = wordsOf(table);
       for (let at = 0; at < words.length; at++) {

@@ -2,42 +2,20 @@ import { checkInteger } from '../arguments.js';
 import { bytesFromJSON } from '../codec/json.js';
 import type { Key, Keys, OpenOptions, SaturationOptions } from '../filter.js';
 import { hashKey } from '../kernel/hash-key.js';
-import {
-  bitTableBytes,
-  bloomRate,
-  bloomSaturationPoint,
-  estimateKeys,
-  isBloomShape,
-  MAX_PROBES,
-  planBloom,
-} from '../sizing/bloom.js';
+import { bitTableBytes, bloomRate, isBloomShape, MAX_PROBES, planBloom } from '../sizing/bloom.js';
 import { BloomTable } from '../tables/bloom-table.js';
 import {
   attachFilter,
   BitFilter,
   type BitKind,
-  BitStructure,
   type BloomOptions,
   type SharedFilterHandle,
-  sharedIfAsked,
 } from './bit-filter.js';
 import { filterFromKeys, type Parts, partsFor } from './kind.js';
 import { openFilter } from './open.js';
-import type { Measurements } from './structure.js';
-
-class BloomStructure extends BitStructure<BloomTable> {
-  parameters(): number[] {
-    return [this.table.m, this.table.k];
-  }
-
-  measure(): Measurements {
-    const { m, k, setBits, density } = this.table;
-    return { count: estimateKeys(m, k, setBits), fillRatio: density, estimatedErrorRate: density ** k };
-  }
-}
 
 /** @internal */
-export const bloomKind: BitKind<BloomStructure, BloomFilter> = {
+export const bloomKind: BitKind<BloomTable, BloomFilter> = {
   name: 'bloom',
   className: 'BloomFilter',
   accepts: ['shared', 'onSaturated'],
@@ -47,10 +25,8 @@ export const bloomKind: BitKind<BloomStructure, BloomFilter> = {
   },
   byteLength: ({ parameters: [m, k, ...rest] }) =>
     isBloomShape(m, k) && !rest.length ? bitTableBytes(m) : Number.NaN,
-  create({ capacity, parameters: [m, k] }, options, sharedBytes) {
-    const table = new BloomTable({ m, k }, sharedBytes ?? sharedIfAsked(options, bitTableBytes(m)));
-    return new BloomStructure(table, bloomSaturationPoint(table, capacity));
-  },
+  create: ({ capacity, parameters: [m, k] }, { shared }, buffer) =>
+    new BloomTable({ m, k }, capacity, buffer ?? !!shared),
   wrap: (parts) => new BloomFilter(parts),
 };
 
@@ -63,18 +39,18 @@ export const bloomKind: BitKind<BloomStructure, BloomFilter> = {
  * seen.mightContain('alice'); // true
  */
 export class BloomFilter extends BitFilter {
-  readonly #parts: Parts<BloomStructure>;
+  readonly #parts: Parts<BloomTable>;
   readonly #table: BloomTable;
 
   /** An empty filter that errs on at most `errorRate` (default 0.01) of absent keys while it holds up to `capacity`. */
   constructor(capacity: number, errorRate?: number, options?: BloomOptions);
   /** @internal */
-  constructor(parts: Parts<BloomStructure>);
-  constructor(capacity: number | Parts<BloomStructure>, errorRate?: number, options?: BloomOptions) {
+  constructor(parts: Parts<BloomTable>);
+  constructor(capacity: number | Parts<BloomTable>, errorRate?: number, options?: BloomOptions) {
     const parts = partsFor(bloomKind, capacity, errorRate, options);
     super(parts);
     this.#parts = parts;
-    this.#table = parts.structure.table;
+    this.#table = parts.structure;
   }
 
   /** An empty filter of `m` bits and `k` probes. Its capacity is the number of keys that sets half the bits. */

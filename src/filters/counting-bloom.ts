@@ -5,25 +5,26 @@ import type {
   FilterOptions,
   Key,
   Keys,
+  Measurements,
   OpenOptions,
   SaturationOptions,
 } from '../filter.js';
 import { hashKey } from '../kernel/hash-key.js';
+import { answers } from '../kernel/scratch.js';
 import { bloomSaturationPoint, isBloomShape, planBloom } from '../sizing/bloom.js';
 import { CounterTable, counterTableBytes } from '../tables/counter-table.js';
 import { MutableFilter } from './base.js';
 import { type Blueprint, filterFromKeys, type Kind, type Parts, partsFor } from './kind.js';
 import { openFilter } from './open.js';
-import { type Measurements, MutableStructure } from './structure.js';
+import type { MutableStructure } from './structure.js';
 
-class CountingStructure extends MutableStructure {
+class CountingStructure implements MutableStructure {
   readonly table: CounterTable;
   private readonly saturationCounters: number;
   /** Adds less deletes. */
   private copies: number;
 
   constructor({ capacity, parameters: [m, k, copies] }: Blueprint) {
-    super();
     this.table = new CounterTable({ m, k });
     this.saturationCounters = bloomSaturationPoint(this.table, capacity);
     this.copies = copies;
@@ -54,6 +55,14 @@ class CountingStructure extends MutableStructure {
     return true;
   }
 
+  hasMany(count: number): void {
+    for (let index = 0; index < count; index++) answers[index] = +this.has(2 * index);
+  }
+
+  insertMany(count: number): void {
+    for (let index = 0; index < count; index++) this.insert(2 * index);
+  }
+
   measure(): Measurements {
     const { m, k, inUse } = this.table;
     return { count: this.copies, fillRatio: inUse / m, estimatedErrorRate: (inUse / m) ** k };
@@ -69,7 +78,7 @@ class CountingStructure extends MutableStructure {
     this.copies = 0;
   }
 
-  override restore(): boolean {
+  restore(): boolean {
     this.table.recount();
     return true;
   }

@@ -6,11 +6,14 @@ import type {
   FilterOptions,
   Key,
   Keys,
+  Measurements,
   OpenOptions,
   SaturationOptions,
 } from '../filter.js';
+import { CUCKOO_BINARY } from '../kernel/binaries.js';
 import { hashKey } from '../kernel/hash-key.js';
-import { hashes } from '../kernel/scratch.js';
+import { allocateTable, type KeyProbe, lookUpInKernel, ownKernel } from '../kernel/probe-kernel.js';
+import { answers, hashes } from '../kernel/scratch.js';
 import { BUCKET_SLOTS, cuckooSpace, MIN_CUCKOO_BITS, planCuckoo } from '../sizing/cuckoo.js';
 import { MAX_FINGERPRINT_BITS, matchRate } from '../sizing/fingerprints.js';
 import { CuckooStash, STASH_BYTES } from '../tables/cuckoo-stash.js';
@@ -18,25 +21,27 @@ import { bucketBytes, CuckooTable, EMPTY, NOT_FOUND } from '../tables/cuckoo-tab
 import { MutableFilter } from './base.js';
 import { type Blueprint, filterFromKeys, type Kind, type Parts, partsFor } from './kind.js';
 import { openFilter } from './open.js';
-import { type Measurements, MutableStructure } from './structure.js';
+import type { MutableStructure } from './structure.js';
 
 /** A key has two buckets, and so room for this many copies. */
 const MAX_COPIES = 2 * BUCKET_SLOTS;
 
-class CuckooStructure extends MutableStructure {
+class CuckooStructure implements MutableStructure {
   private readonly capacity: number;
   private readonly bytes: Uint8Array;
   private readonly table: CuckooTable;
   private readonly stash: CuckooStash;
+  /** It does not look in the stash, which is nearly always empty. */
+  private readonly kernel: { has: KeyProbe } | undefined;
   private count = 0;
 
   constructor({ capacity, parameters: [buckets, bits] }: Blueprint) {
-    super();
     this.capacity = capacity;
-    this.bytes = new Uint8Array(bucketBytes({ buckets, bits }) + STASH_BYTES);
+    this.bytes = allocateTable(bucketBytes({ buckets, bits }) + STASH_BYTES);
     // The stash comes last, where it is also the packed array's padding.
     this.table = new CuckooTable({ buckets, bits }, this.bytes);
     this.stash = new CuckooStash(this.bytes.subarray(-STASH_BYTES));
+    this.kernel = ownKernel(CUCKOO_BINARY, this.bytes);
   }
 
   parameters(): number[] {
@@ -48,7 +53,10 @@ class CuckooStructure extends MutableStructure {
   }
 
   has(slot: number): boolean {
-    const { table } = this;
+    const { table, kernel } = this;
+    if (kernel !== undefined && this.stash.length === 0) {
+      return kernel.has(hashes[slot], hashes[slot + 1], table.buckets, table.bits) === 1;
+    }
     return this.copies(table.firstBucket(hashes[slot + 1]), table.fingerprint(hashes[slot])) > 0;
   }
 
@@ -85,6 +93,16 @@ class CuckooStructure extends MutableStructure {
     return true;
   }
 
+  hasMany(count: number): void {
+    if (this.stash.length === 0 && lookUpInKernel(CUCKOO_BINARY, this.bytes, count, this.parameters()))
+      return;
+    for (let index = 0; index < count; index++) answers[index] = +this.has(2 * index);
+  }
+
+  insertMany(count: number): void {
+    for (let index = 0; index < count; index++) this.insert(2 * index);
+  }
+
   measure(): Measurements {
     const { count, table } = this;
     const fillRatio = (count - this.stash.length) / (BUCKET_SLOTS * table.buckets);
@@ -101,7 +119,7 @@ class CuckooStructure extends MutableStructure {
     this.count = 0;
   }
 
-  override restore(): boolean {
+  restore(): boolean {
     const { table, stash } = this;
     const valid = stash.restore(table);
     let count = stash.length;

@@ -1,21 +1,16 @@
 import { checkFunction, checkNumber, isIntegerIn } from '../arguments.js';
 import { bytesFromJSON } from '../codec/json.js';
-import type { FilterOptions, Key, OpenOptions, SaturationOptions } from '../filter.js';
+import type { FilterOptions, Key, Measurements, OpenOptions, SaturationOptions } from '../filter.js';
 import { popcount } from '../hashing/arithmetic.js';
 import { hashKey } from '../kernel/hash-key.js';
-import {
-  bitTableBytes,
-  bloomSaturationPoint,
-  estimateKeys,
-  isBloomShape,
-  planBloom,
-} from '../sizing/bloom.js';
+import { bitTableBytes, estimateKeys, isBloomShape, planBloom } from '../sizing/bloom.js';
 import { wordsOf } from '../tables/bit-table.js';
-import { BloomTable, lookUpInAny } from '../tables/bloom-table.js';
+import { BloomTable } from '../tables/bloom-table.js';
+import { lookUpInAny } from '../tables/look-up-in-any.js';
 import { MutableFilter } from './base.js';
 import { type Blueprint, type Kind, type Parts, partsFor } from './kind.js';
 import { openFilter } from './open.js';
-import { type Measurements, MutableStructure } from './structure.js';
+import type { MutableStructure } from './structure.js';
 
 /** The option that gives an expiring filter its clock. */
 export interface ClockOptions {
@@ -50,21 +45,18 @@ function currentTick(now: () => number, ttl: number): number {
  * however they bunch. The windows overlap by a tick. A key goes into the two that are open, and is looked
  * for in the two that have seen a whole tick, each of which errs at half the rate.
  */
-class ExpiringStructure extends MutableStructure {
+class ExpiringStructure implements MutableStructure {
   /** Oldest first: closed, in its second tick, in its first. */
   private readonly windows: BloomTable[];
   private readonly ttl: number;
   private readonly now: () => number;
-  private readonly saturationBits: number;
   /** The latest tick seen. It never goes back, so neither can a clock that does lose a key. */
   private tick: number;
 
   constructor({ capacity, parameters: [m, k, ttl, tick] }: Blueprint, now: () => number) {
-    super();
-    this.windows = Array.from({ length: WINDOWS }, () => new BloomTable({ m, k }));
+    this.windows = Array.from({ length: WINDOWS }, () => new BloomTable({ m, k }, capacity));
     this.ttl = ttl;
     this.now = now;
-    this.saturationBits = bloomSaturationPoint({ m, k }, capacity);
     this.tick = tick;
   }
 
@@ -93,7 +85,7 @@ class ExpiringStructure extends MutableStructure {
     return this.windows[1].has(slot) || this.windows[0].has(slot);
   }
 
-  override hasMany(count: number): void {
+  hasMany(count: number): void {
     this.advance();
     lookUpInAny(this.windows.slice(0, 2), count);
   }
@@ -104,7 +96,7 @@ class ExpiringStructure extends MutableStructure {
     return windows[1].insert(slot) && !windows[0].has(slot);
   }
 
-  override insertMany(count: number): void {
+  insertMany(count: number): void {
     this.advance();
     this.windows[1].insertMany(count);
     this.windows[2].insertMany(count);
@@ -116,17 +108,18 @@ class ExpiringStructure extends MutableStructure {
     const { m, k } = open;
     const closedWords = wordsOf(closed.bytes);
     const openWords = wordsOf(open.bytes);
+    const [older, newer] = [closed.measure(), open.measure()];
     let inBoth = 0;
     for (let at = 0; at < openWords.length; at++) inBoth += popcount(closedWords[at] & openWords[at]);
     return {
       count: estimateKeys(m, k, closed.setBits + open.setBits - inBoth),
-      fillRatio: Math.max(closed.density, open.density),
-      estimatedErrorRate: closed.density ** k + open.density ** k - (inBoth / m) ** k,
+      fillRatio: Math.max(older.fillRatio, newer.fillRatio),
+      estimatedErrorRate: older.estimatedErrorRate + newer.estimatedErrorRate - (inBoth / m) ** k,
     };
   }
 
   isSaturated(): boolean {
-    return Math.max(this.windows[0].setBits, this.windows[1].setBits) > this.saturationBits;
+    return this.windows[0].isSaturated() || this.windows[1].isSaturated();
   }
 
   clear(): void {
@@ -135,8 +128,8 @@ class ExpiringStructure extends MutableStructure {
     this.tick = currentTick(this.now, this.ttl);
   }
 
-  override restore(): boolean {
-    for (const window of this.windows) window.recount();
+  restore(): boolean {
+    for (const window of this.windows) window.restore();
     return true;
   }
 }

@@ -1,61 +1,69 @@
-import { checkOptions } from '../arguments.js';
-import { type Reader, readBytes, readFrame } from '../codec/frame.js';
-import { corrupt, type Header } from '../codec/header.js';
+import { checkOptions, isBytes, wrongType } from '../arguments.js';
+import { crc32 } from '../codec/crc32.js';
+import { CHECKSUM_BYTES, checkIntact } from '../codec/frame.js';
+import { corrupt, decodeHeader, type Header, headerLength } from '../codec/header.js';
 import { IncompatibleFiltersError } from '../errors.js';
 import type { OpenOptions } from '../filter.js';
-import { type Hashing, hasherCheck, hasherName } from '../kernel/hash-key.js';
-import { prepareScratch } from '../kernel/scratch.js';
+import { hasherCheck, hasherName } from '../kernel/hash-key.js';
 import { MAX_TABLE_BYTES } from '../sizing/limits.js';
 import { checkCommonOptions, type Kind, Parts, type RuntimeOptions } from './kind.js';
 import type { Structure } from './structure.js';
 
-/** The hashing of a stored filter. Throws unless the options give the function that it was made with. */
-export function storedHashing(kind: Kind, header: Header, options: OpenOptions & RuntimeOptions): Hashing {
-  const hashing = checkCommonOptions(kind, { ...options, seed: header.seed });
-  const name = hasherName(hashing);
-  if (name !== header.hasherName || hasherCheck(hashing) !== header.hasherCheck) {
-    const given = name === header.hasherName ? 'another function of that name' : name;
+/** The options for opening a stored filter. */
+export type StoredOptions = OpenOptions & RuntimeOptions;
+
+/** The one of `kinds` that a header describes. Throws if there is none, or its tables are not `tableBytes` long. */
+export function storedKind<K extends Kind>(kinds: readonly K[], header: Header, tableBytes: number): K {
+  const kind = kinds.find(({ name }) => name === header.kind);
+  if (!kind) {
     throw new IncompatibleFiltersError(
-      `The filter was made with hasher ${header.hasherName}, not ${given}. Pass that hasher in the options`,
+      `The filter is of kind ${header.kind}, not ${kinds[0].name}. Use filterFromBytes`,
     );
   }
-  return hashing;
+  if (kind.byteLength(header) !== tableBytes || tableBytes > MAX_TABLE_BYTES) {
+    throw corrupt(`it is damaged or cut short`);
+  }
+  return kind;
 }
 
-/** Reads a stored filter of `length` bytes that is of one of `kinds`. */
-export function* readFilter<Filter>(
-  kinds: readonly Kind<Structure, Filter>[],
-  length: number,
-  options: OpenOptions & RuntimeOptions = {},
-): Reader<Filter> {
-  checkOptions(options);
-  prepareScratch();
-  let kind: Kind<Structure, Filter> | undefined;
-  let structure: Structure | undefined;
-  const header = yield* readFrame(length, (claimed, tableBytes) => {
-    kind = kinds.find(({ name }) => name === claimed.kind);
-    // Only the checksum can tell a filter of another kind from a damaged one.
-    if (!kind) return [new Uint8Array(tableBytes)];
-    const expected = kind.byteLength(claimed);
-    if (!(expected <= MAX_TABLE_BYTES)) throw corrupt('its header is damaged');
-    if (expected !== tableBytes) throw corrupt(`its table has ${tableBytes} bytes instead of ${expected}`);
-    structure = kind.create(claimed, options);
-    return structure.tables();
-  });
-  if (!kind || !structure) {
+/** The filter around a stored structure. Throws unless the options give the hasher that it was made with. */
+export function wrapStored<S extends Structure, Filter>(
+  kind: Kind<S, Filter>,
+  structure: S,
+  header: Header,
+  options: StoredOptions,
+): Filter {
+  const hashing = checkCommonOptions(kind, { ...options, seed: header.seed });
+  if (hasherName(hashing) !== header.hasherName || hasherCheck(hashing) !== header.hasherCheck) {
     throw new IncompatibleFiltersError(
-      `The data holds a ${header.kind} filter, not a ${kinds[0].className}. filterFromBytes opens any kind`,
+      `The filter was made with hasher ${header.hasherName}. Use the same hasher option`,
     );
   }
-  if (!structure.restore()) throw corrupt('its table is inconsistent');
-  return kind.wrap(new Parts(kind, structure, header, storedHashing(kind, header, options), options));
+  return kind.wrap(new Parts(kind, structure, header, hashing, options));
+}
+
+/** Throws if a structure whose tables were just filled in contradicts itself. */
+export function restoreStored(structure: Structure): void {
+  if (!structure.restore()) throw corrupt('its table is damaged');
 }
 
 /** Opens stored bytes that are of one of `kinds`. */
 export function openFilter<Filter>(
   kinds: readonly Kind<Structure, Filter>[],
   bytes: Uint8Array,
-  options?: OpenOptions & RuntimeOptions,
+  options: StoredOptions = {},
 ): Filter {
-  return readBytes(bytes, (length) => readFilter(kinds, length, options));
+  if (!isBytes(bytes)) throw wrongType('bytes', 'a Uint8Array', bytes);
+  checkOptions(options);
+  const header = decodeHeader(bytes);
+  checkIntact(crc32(bytes));
+  let at = headerLength(header);
+  const kind = storedKind(kinds, header, bytes.length - at - CHECKSUM_BYTES);
+  const structure = kind.create(header, options);
+  for (const table of structure.tables()) {
+    table.set(bytes.subarray(at, at + table.length));
+    at += table.length;
+  }
+  restoreStored(structure);
+  return wrapStored(kind, structure, header, options);
 }

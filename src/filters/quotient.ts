@@ -6,12 +6,16 @@ import type {
   FilterOptions,
   Key,
   Keys,
+  Measurements,
   OpenOptions,
   SaturationOptions,
 } from '../filter.js';
 import { carry, multiplyHigh } from '../hashing/arithmetic.js';
+import { QUOTIENT_BINARY } from '../kernel/binaries.js';
 import { hashKey } from '../kernel/hash-key.js';
-import { hashes } from '../kernel/scratch.js';
+import { UNANSWERED } from '../kernel/layout.js';
+import { lookUpInKernel } from '../kernel/probe-kernel.js';
+import { answers, hashes } from '../kernel/scratch.js';
 import { MAX_FINGERPRINT_BITS, matchRate } from '../sizing/fingerprints.js';
 import { checkTableSize, MAX_TABLE_BYTES } from '../sizing/limits.js';
 import {
@@ -27,7 +31,7 @@ import { QuotientTable } from '../tables/quotient-table.js';
 import { MutableFilter, mergeableParts } from './base.js';
 import { type Blueprint, filterFromKeys, type Kind, type Parts, partsFor } from './kind.js';
 import { openFilter } from './open.js';
-import { type Measurements, MutableStructure } from './structure.js';
+import type { MutableStructure } from './structure.js';
 
 /** The options of `QuotientFilter`. */
 export interface QuotientOptions extends FilterOptions, SaturationOptions {
@@ -44,7 +48,7 @@ function doubled({ slots, bits }: QuotientShape, times: number): QuotientShape {
  * A hash, read as a fraction, is multiplied by the number of slots. The whole part is the quotient, and the
  * first bits after the point are the remainder. That holds for any number of slots, and across doublings.
  */
-class QuotientStructure extends MutableStructure {
+class QuotientStructure implements MutableStructure {
   /** The table after its last doubling. */
   readonly finalShape: QuotientShape;
   private readonly capacity: number;
@@ -54,7 +58,6 @@ class QuotientStructure extends MutableStructure {
   private remainder = 0;
 
   constructor({ capacity, parameters: [slots, bits, doublingsLeft, maxCapacity] }: Blueprint) {
-    super();
     this.finalShape = doubled({ slots, bits }, doublingsLeft);
     this.capacity = capacity;
     this.maxCapacity = maxCapacity;
@@ -71,7 +74,10 @@ class QuotientStructure extends MutableStructure {
   }
 
   has(slot: number): boolean {
-    return this.table.has(this.split(slot), this.remainder);
+    const { kernel, slots, bits } = this.table;
+    const answer =
+      kernel === undefined ? UNANSWERED : kernel.has(hashes[slot], hashes[slot + 1], slots, bits);
+    return answer === UNANSWERED ? this.table.has(this.split(slot), this.remainder) : answer === 1;
   }
 
   insert(slot: number): boolean {
@@ -89,6 +95,16 @@ class QuotientStructure extends MutableStructure {
     table.copyInto(this.table);
   }
 
+  hasMany(count: number): void {
+    const { bytes, slots, bits } = this.table;
+    if (lookUpInKernel(QUOTIENT_BINARY, bytes, count, [slots, bits])) return;
+    for (let index = 0; index < count; index++) answers[index] = +this.has(2 * index);
+  }
+
+  insertMany(count: number): void {
+    for (let index = 0; index < count; index++) this.insert(2 * index);
+  }
+
   measure(): Measurements {
     const { count, slots, bits } = this.table;
     return { count, fillRatio: count / slots, estimatedErrorRate: matchRate(count, slots * 2 ** bits) };
@@ -102,7 +118,7 @@ class QuotientStructure extends MutableStructure {
     this.table = new QuotientTable(startingQuotient(this.finalShape, this.capacity));
   }
 
-  override restore(): boolean {
+  restore(): boolean {
     return this.table.restore() && this.table.count <= slotLimit(this.table.slots);
   }
 
@@ -229,7 +245,7 @@ export class QuotientFilter extends MutableFilter implements DeletableMembership
     const theirs = mergeableParts(
       this.#parts,
       other,
-      ({ finalShape }) => `${finalShape.slots} x ${finalShape.bits}`,
+      ({ finalShape }) => `${finalShape?.slots} x ${finalShape?.bits}`,
     );
     const merged = this.#parts.copy();
     merged.structure.absorb(theirs.structure);

@@ -1,16 +1,17 @@
 import { checkFraction, checkNumber, isIntegerIn } from '../arguments.js';
-import { totalBytes } from '../codec/frame.js';
+import { totalBytes } from '../bytes.js';
 import { bytesFromJSON } from '../codec/json.js';
 import { FilterFullError } from '../errors.js';
-import type { FilterOptions, Key, Keys, OpenOptions } from '../filter.js';
+import type { FilterOptions, Key, Keys, Measurements, OpenOptions } from '../filter.js';
 import { hashKey } from '../kernel/hash-key.js';
 import { type BloomShape, bitTableBytes, isBloomShape, planBloom } from '../sizing/bloom.js';
 import { checkTableSize } from '../sizing/limits.js';
-import { BloomTable, lookUpInAny } from '../tables/bloom-table.js';
+import { BloomTable } from '../tables/bloom-table.js';
+import { lookUpInAny } from '../tables/look-up-in-any.js';
 import { MutableFilter } from './base.js';
 import { type Blueprint, filterFromKeys, type Kind, type Parts, partsFor } from './kind.js';
 import { openFilter } from './open.js';
-import { type Measurements, MutableStructure } from './structure.js';
+import type { MutableStructure } from './structure.js';
 
 /** The options of `ScalableBloomFilter`. */
 export interface ScalableOptions extends FilterOptions {
@@ -45,14 +46,13 @@ function storedStages([, , ...numbers]: readonly number[]): number[][] {
   );
 }
 
-class ScalableStructure extends MutableStructure {
+class ScalableStructure implements MutableStructure {
   private readonly errorRate: number;
   private readonly growth: number;
   private readonly tightening: number;
   private readonly stages: Stage[] = [];
 
   constructor({ errorRate, parameters }: Blueprint) {
-    super();
     this.errorRate = errorRate;
     [this.growth, this.tightening] = parameters;
     for (const [m, k, capacity, count] of storedStages(parameters)) this.append({ m, k }, capacity, count);
@@ -76,7 +76,7 @@ class ScalableStructure extends MutableStructure {
     return false;
   }
 
-  override hasMany(count: number): void {
+  hasMany(count: number): void {
     lookUpInAny(
       this.stages.map(({ table }) => table),
       count,
@@ -91,6 +91,10 @@ class ScalableStructure extends MutableStructure {
     return last.table.insert(slot);
   }
 
+  insertMany(count: number): void {
+    for (let index = 0; index < count; index++) this.insert(2 * index);
+  }
+
   measure(): Measurements {
     let count = 0;
     let setBits = 0;
@@ -100,7 +104,7 @@ class ScalableStructure extends MutableStructure {
       count += stage.count;
       setBits += stage.table.setBits;
       bits += stage.table.m;
-      rate += (1 - rate) * stage.table.density ** stage.table.k;
+      rate += (1 - rate) * stage.table.measure().estimatedErrorRate;
     }
     return { count, fillRatio: setBits / bits, estimatedErrorRate: rate };
   }
@@ -115,8 +119,8 @@ class ScalableStructure extends MutableStructure {
     this.stages[0].count = 0;
   }
 
-  override restore(): boolean {
-    for (const { table } of this.stages) table.recount();
+  restore(): boolean {
+    for (const { table } of this.stages) table.restore();
     return true;
   }
 
@@ -126,7 +130,7 @@ class ScalableStructure extends MutableStructure {
 
   private append(shape: BloomShape, capacity: number, count: number): Stage {
     const bitBudget = Math.ceil(shape.m * this.nextRate() ** (1 / shape.k));
-    const stage = { table: new BloomTable(shape), capacity, bitBudget, count };
+    const stage = { table: new BloomTable(shape, capacity), capacity, bitBudget, count };
     this.stages.push(stage);
     return stage;
   }

@@ -1,42 +1,27 @@
-import type { FilterStats } from '../filter.js';
-import { answers } from '../kernel/scratch.js';
-
-/** The figures of `FilterStats` that depend on what a filter holds. */
-export type Measurements = Pick<FilterStats, 'count' | 'fillRatio' | 'estimatedErrorRate'>;
+import type { Measurements } from '../filter.js';
 
 /**
- * A filter's algorithm, which sees only hashes: a `slot` is the place of one in the scratch `hashes`.
- * Keys, batches, options and storage are handled once, around it.
+ * A filter's algorithm, which sees only hashes: those of the current chunk, in the scratch `hashes`.
+ * Keys, batches, options and storage are handled once, around it. Each structure has its own loops over a
+ * chunk, because a shared loop could not inline the probes of more than a few kinds.
  */
-export abstract class Structure {
+export interface Structure {
   /** What must be stored beside the tables to make this structure again. */
-  abstract parameters(): number[];
+  parameters(): number[];
   /** The live tables, in stored order. */
-  abstract tables(): Uint8Array[];
-  abstract has(slot: number): boolean;
-  abstract measure(): Measurements;
+  tables(): Uint8Array[];
+  /** Looks the current chunk up, into `answers`. */
+  hasMany(count: number): void;
+  measure(): Measurements;
   /** Whether the structure is past its capacity, in constant time. */
-  abstract isSaturated(): boolean;
-
+  isSaturated(): boolean;
   /** Rebuilds what is not stored, once the tables are filled in. False if they are inconsistent. */
-  restore(): boolean {
-    return true;
-  }
-
-  /** `has` for the current chunk, into `answers`. */
-  hasMany(count: number): void {
-    for (let index = 0; index < count; index++) answers[index] = +this.has(2 * index);
-  }
+  restore(): boolean;
 }
 
 /** A structure that takes new hashes. */
-export abstract class MutableStructure extends Structure {
-  /** Adds a hash, or throws and changes nothing. True if it was definitely absent. */
-  abstract insert(slot: number): boolean;
-  abstract clear(): void;
-
-  /** `insert` for the current chunk. */
-  insertMany(count: number): void {
-    for (let index = 0; index < count; index++) this.insert(2 * index);
-  }
+export interface MutableStructure extends Structure {
+  /** Adds the current chunk. If it throws, the hashes before the one that failed stay added. */
+  insertMany(count: number): void;
+  clear(): void;
 }

@@ -1,5 +1,5 @@
 import { isIntegerIn } from '../arguments.js';
-import { viewOf } from '../codec/header.js';
+import { viewOf } from '../bytes.js';
 import { carry } from '../hashing/arithmetic.js';
 import { hashes } from '../kernel/scratch.js';
 import { checkTableSize } from '../sizing/limits.js';

@@ -1,5 +1,5 @@
 import { checkFraction, checkInteger } from '../arguments.js';
-import { viewOf } from '../codec/header.js';
+import { viewOf } from '../bytes.js';
 import { carry } from '../hashing/arithmetic.js';
 import { checkTableSize } from '../sizing/limits.js';
 import { remainder, remainder64, SWAPPED_WORDS, visitBit } from './bits.js';

@@ -1,5 +1,5 @@
 import { checkOptions } from '../arguments.js';
-import { viewOf } from '../codec/header.js';
+import { viewOf } from '../bytes.js';
 import type { Key } from '../filter.js';
 import { WORD_RANGE } from '../hashing/arithmetic.js';
 import { longKeyBytes, NOT_WRITTEN } from '../hashing/key-buffer.js';

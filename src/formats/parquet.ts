@@ -101,10 +101,10 @@ function forKernel(keys: Keys, encoder: KeyEncoder): Keys {
 
 /** A filter of `byteLength` whose table `fill` may write to first. */
 function wrap(encoder: KeyEncoder, byteLength: number, fill?: (table: Uint8Array) => void): ParquetFilter {
-  const table = new SplitBlockTable(byteLength / BLOCK_BYTES);
+  const table = new SplitBlockTable(byteLength / BLOCK_BYTES, 0);
   if (fill) {
     fill(table.bytes);
-    table.recount();
+    table.restore();
   }
   return new ParquetFilter(encoder, table);
 }

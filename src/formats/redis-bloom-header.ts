@@ -1,5 +1,5 @@
 // The first reply of BF.SCANDUMP: RedisBloom's own structs, little-endian and without padding.
-import { viewOf } from '../codec/header.js';
+import { viewOf } from '../bytes.js';
 import { checkInput, checkStoredSize, malformed, unsupported } from './checks.js';
 
 /** The system's name in messages. */

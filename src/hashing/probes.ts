@@ -1,5 +1,10 @@
 import { scramble, WORD_RANGE } from './arithmetic.js';
 
+/** `multiplyHigh` for a range of at most 2^21, where the product is exact in a double. */
+function reduce(word: number, range: number): number {
+  return ((word >>> 0) * (range / WORD_RANGE)) | 0;
+}
+
 /**
  * The cell, of `cells` (at most 2^21), that probe number `probe` of a hash lands on.
  *
@@ -7,10 +12,10 @@ import { scramble, WORD_RANGE } from './arithmetic.js';
  * because the plain progression gives small tables hundreds of times their rate. Part of the stored format.
  */
 export function probeCell(low: number, high: number, probe: number, cells: number): number {
-  return (((scramble((low + Math.imul(probe, high | 1)) | 0) >>> 0) * cells) / WORD_RANGE) | 0;
+  return reduce(scramble((low + Math.imul(probe, high | 1)) | 0), cells);
 }
 
 /** The segment, of `segments` (at most 2^21), that all the probes of a hash land in. */
 export function probeSegment(high: number, segments: number): number {
-  return (((high >>> 0) * segments) / WORD_RANGE) | 0;
+  return reduce(high, segments);
 }

@@ -4,6 +4,7 @@ import { NOT_WRITTEN } from '../hashing/key-buffer.js';
 import { type Hashing, hashKey, hashWritten } from './hash-key.js';
 import { DATA_BYTES } from './layout.js';
 import { ends, hashes, hashKernel, keyBuffer } from './scratch.js';
+import { findTextEnds } from './text-ends.js';
 
 /** A UTF-16 unit takes at most three bytes of UTF-8, so this much joined text always fits. */
 const MAX_JOINED_UNITS = DATA_BYTES >> 2;
@@ -23,8 +24,8 @@ function writeJoined(keys: ArrayLike<Key>, start: number, limit: number): number
   // A few strings among other keys are cheaper to write one by one.
   if (count < 8 && units < 4096) return 0;
   // One byte for each unit proves that the text was ASCII, and so that the ends are right as they are.
-  if (keyBuffer.encodeText(joined, 0) === units) return count;
-  return hashKernel ? hashKernel.findTextEnds(count) : 0;
+  if (keyBuffer.write(joined, 0) === units) return count;
+  return findTextEnds(count);
 }
 
 /** Writes keys of any type end to end, up to the first that does not fit or is not a key. */
@@ -61,7 +62,7 @@ function writeWords(keys: ArrayLike<Key>, start: number, count: number): boolean
 export function hashChunk(keys: ArrayLike<Key>, start: number, limit: number, hashing: Hashing): number {
   const { hasher, seed } = hashing;
   if (hashKernel && !hasher && writeWords(keys, start, limit)) {
-    hashKernel.hashWords(limit, seed);
+    hashKernel.words(limit, seed);
     return limit;
   }
   // A user's hasher may throw at any key, so it takes them one at a time.

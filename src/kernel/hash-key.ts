@@ -1,4 +1,5 @@
 import { checkFunction, checkInteger, wrongType } from '../arguments.js';
+import { viewOf } from '../bytes.js';
 import type { FilterOptions, Hasher, Key } from '../filter.js';
 import { longKeyBytes, NOT_WRITTEN } from '../hashing/key-buffer.js';
 import { xxh64 } from '../hashing/xxh64.js';
@@ -17,7 +18,7 @@ export function createHashing({ hasher, seed = 0 }: FilterOptions): Hashing {
   if (hasher !== undefined) {
     checkFunction('hasher.hash', hasher?.hash);
     if (typeof hasher.name !== 'string' || !/^[ -~]{1,16}$/.test(hasher.name)) {
-      throw new TypeError(`hasher.name must be 1 to 16 printable ASCII characters, got ${hasher.name}`);
+      throw new TypeError(`hasher.name must be 1 to 16 ASCII characters, got ${hasher.name}`);
     }
   }
   prepareScratch();
@@ -38,7 +39,7 @@ export function hasherCheck(hashing: Hashing): number {
 /** Hashes the first `count` keys in `keyBuffer`, whose ends are in `ends`, with XXH64. */
 export function hashWritten(count: number, seed: number): void {
   if (hashKernel) {
-    hashKernel.hashKeys(count, seed);
+    hashKernel.keys(count, seed);
     return;
   }
   for (let index = 0, start = 0; index < count; start = ends[index++]) {
@@ -49,7 +50,7 @@ export function hashWritten(count: number, seed: number): void {
 /** The slow route: a user's hasher, or a key too long for the kernel. */
 function hashBytes(bytes: Uint8Array, { hasher, seed }: Hashing): void {
   if (!hasher) {
-    xxh64(new DataView(bytes.buffer, bytes.byteOffset, bytes.length), 0, bytes.length, seed, hashes, 0);
+    xxh64(viewOf(bytes), 0, bytes.length, seed, hashes, 0);
     return;
   }
   const hash = hasher.hash(bytes, seed);

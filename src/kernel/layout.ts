@@ -17,3 +17,6 @@ export const DATA_AT = 16384;
 
 /** The room at `DATA_AT` in the memory that all filters share, which makes it four 64 KiB pages. */
 export const DATA_BYTES = 245760;
+
+/** An answer that a kernel leaves to its caller. */
+export const UNANSWERED = 2;

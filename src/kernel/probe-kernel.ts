@@ -1,18 +1,16 @@
-import { ANSWERS_AT, CHUNK_KEYS, DATA_AT, HASHES_AT } from './layout.js';
-import { answers, hashes, keyBuffer, scratchMemory } from './scratch.js';
-import { createMemory, instantiate, type KernelMemory } from './webassembly.js';
+// Runs batch probes in WebAssembly, which can reach only tables inside its memory.
+import { kernelOn } from './instances.js';
+import { ANSWERS_AT, DATA_AT, HASHES_AT } from './layout.js';
+import { answers, hashes, prepareScratch, scratchMemory } from './scratch.js';
+import { createMemory, type KernelMemory } from './webassembly.js';
 
-/** What each probe module in ./assembly exports. The numbers are a count of keys, then the table's shape. */
+/** What each probe module in ./assembly exports.  */
 interface ProbeExports {
-  insert(count: number, ...shape: number[]): number;
-  lookUp(count: number, ...shape: number[]): void;
+  probe(count: number, adding: number, ...shape: number[]): number;
 }
 
-/** A memory with the probe module running on it. */
-interface Site {
-  readonly memory: KernelMemory;
-  exports?: ProbeExports;
-}
+/** An export that takes the two words of one hash, and then the table's shape. */
+export type KeyProbe = (low: number, high: number, ...shape: number[]) => number;
 
 /** A table this large gets a memory of its own, whose 64 KiB pages then waste little. */
 const OWN_MEMORY_BYTES = 131072;
@@ -23,63 +21,72 @@ const MAX_OWN_MEMORIES = 1000;
 /** A smaller table is copied to the shared memory and back if it has at most this many bytes for each key. */
 const COPIED_BYTES_PER_KEY = 128;
 
+/** For fewer keys, copying their hashes costs more than the kernel saves. */
+const MIN_KEYS = 16;
+
+const memoryOf = /* @__PURE__ */ new WeakMap<Uint8Array, KernelMemory>();
 let ownMemories = 0;
-let collector: FinalizationRegistry<undefined> | undefined;
+let collector: FinalizationRegistry<unknown> | undefined;
 
-/** Runs one kind of table's batch probes in WebAssembly, which can reach only tables inside its memory. */
-export class ProbeKernel {
-  private readonly binary: string;
-  private readonly sites = new WeakMap<Uint8Array, Site>();
-  private scratchSite: Site | undefined;
+/** A zeroed table: inside a memory of its own if it is large and the host agrees, else a plain array. */
+export function allocateTable(byteLength: number): Uint8Array {
+  prepareScratch();
+  const wanted = scratchMemory && byteLength >= OWN_MEMORY_BYTES && ownMemories < MAX_OWN_MEMORIES;
+  const memory = wanted && createMemory(DATA_AT + byteLength);
+  if (!memory) return new Uint8Array(byteLength);
+  ownMemories++;
+  collector ??= new FinalizationRegistry(() => ownMemories--);
+  collector.register(memory, 0);
+  const table = new Uint8Array(memory.buffer, DATA_AT, byteLength);
+  memoryOf.set(table, memory);
+  return table;
+}
 
-  constructor(binary: string) {
-    this.binary = binary;
-  }
+/** A module's exports on the memory that a table owns, if it has one and the host agrees. */
+export function ownKernel<Exports = { has: KeyProbe }>(
+  binary: string,
+  table: Uint8Array,
+): Exports | undefined {
+  return kernelOn<Exports>(memoryOf.get(table), binary) || undefined;
+}
 
-  /** A zeroed table: inside a memory of its own if it is large and the host agrees, else a plain array. */
-  allocate(byteLength: number): Uint8Array {
-    const wanted = scratchMemory && byteLength >= OWN_MEMORY_BYTES && ownMemories < MAX_OWN_MEMORIES;
-    const memory = wanted && createMemory(DATA_AT + byteLength);
-    if (!memory) return new Uint8Array(byteLength);
-    ownMemories++;
-    collector ??= new FinalizationRegistry(() => ownMemories--);
-    collector.register(memory, undefined);
-    const table = new Uint8Array(memory.buffer, DATA_AT, byteLength);
-    this.sites.set(table, { memory });
-    return table;
-  }
+/**
+ * Adds the current chunk to a table, or looks it up into `answers`, and returns the module's result.
+ * Undefined if the caller must do it, because the kernel cannot or would be slower.
+ */
+function probeInKernel(
+  binary: string,
+  table: Uint8Array,
+  count: number,
+  adding: boolean,
+  shape: number[],
+): number | undefined {
+  const own = memoryOf.get(table);
+  const memory =
+    count >= MIN_KEYS && (own ?? (table.length <= COPIED_BYTES_PER_KEY * count && scratchMemory));
+  const kernel = kernelOn<ProbeExports>(memory, binary);
+  if (!memory || !kernel) return undefined;
+  const inside = new Uint8Array(memory.buffer, DATA_AT, table.length);
+  if (own) new Int32Array(memory.buffer, HASHES_AT).set(hashes);
+  else inside.set(table);
+  const fresh = kernel.probe(count, +adding, ...shape);
+  if (!adding) answers.set(new Uint8Array(memory.buffer, ANSWERS_AT, count));
+  else if (!own) table.set(inside);
+  return fresh;
+}
 
-  /** Adds the current chunk, and returns the bits newly set; or undefined if the caller must do it. */
-  insert(table: Uint8Array, count: number, ...shape: number[]): number | undefined {
-    const site = this.enter(table, count);
-    const fresh = site?.exports?.insert(count, ...shape);
-    if (site && site === this.scratchSite) table.set(keyBuffer.bytes.subarray(0, table.length));
-    return fresh;
-  }
+/** Looks the current chunk up into `answers`. False if the caller must do it, for some keys or all. */
+export function lookUpInKernel(binary: string, table: Uint8Array, count: number, shape: number[]): boolean {
+  return probeInKernel(binary, table, count, false, shape) === 0;
+}
 
-  /** Looks the current chunk up, into `answers`. False if the caller must do it. */
-  lookUp(table: Uint8Array, count: number, ...shape: number[]): boolean {
-    const site = this.enter(table, count);
-    if (!site?.exports) return false;
-    site.exports.lookUp(count, ...shape);
-    if (site !== this.scratchSite) answers.set(new Uint8Array(site.memory.buffer, ANSWERS_AT, count));
-    return true;
-  }
-
-  /** Brings the table and the chunk's hashes into one memory, if that costs less than it saves. */
-  private enter(table: Uint8Array, count: number): Site | undefined {
-    if (!scratchMemory || count < CHUNK_KEYS / 64) return undefined;
-    let site = this.sites.get(table);
-    if (site) {
-      new Int32Array(site.memory.buffer, HASHES_AT).set(hashes.subarray(0, 2 * count));
-    } else if (table.length <= COPIED_BYTES_PER_KEY * count) {
-      keyBuffer.bytes.set(table);
-      this.scratchSite ??= { memory: scratchMemory };
-      site = this.scratchSite;
-    } else {
-      return undefined;
-    }
-    site.exports ??= instantiate<ProbeExports>(this.binary, site.memory);
-    return site;
-  }
+/** Adds the current chunk and returns the number of bits newly set; or undefined if the caller must do it. */
+export function insertInKernel(
+  binary: string,
+  table: Uint8Array,
+  count: number,
+  shape: number[],
+): number | undefined {
+  // The kernel's writes are not atomic.
+  return table.buffer instanceof ArrayBuffer ? probeInKernel(binary, table, count, true, shape) : undefined;
 }

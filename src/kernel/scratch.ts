@@ -1,24 +1,23 @@
 // The working memory that all the filters of a thread share. It is set up by the first filter, not at import.
 // Any call to any filter overwrites it, so no user code may run between filling it and reading it.
-import { KeyBuffer } from '../hashing/key-buffer.js';
+import { createKeyBuffer, type KeyBuffer } from '../hashing/key-buffer.js';
 import { HASH_BINARY } from './binaries.js';
 import { ANSWERS_AT, CHUNK_KEYS, DATA_AT, DATA_BYTES, ENDS_AT, HASHES_AT } from './layout.js';
 import { createMemory, instantiate, type KernelMemory } from './webassembly.js';
 
 /** The exports of assembly/hash.ts. */
 interface HashKernel {
-  hashKeys(count: number, seed: number): void;
-  hashWords(count: number, seed: number): void;
-  findTextEnds(count: number): number;
+  keys(count: number, seed: number): void;
+  words(count: number, seed: number): void;
 }
 
 /** The kernel reads 16 bytes at a time, so keys stop this far short of the memory's end. */
 const OVERREAD_BYTES = 16;
 
-/** Undefined where the plain TypeScript path runs. */
-export let hashKernel: HashKernel | undefined;
+/** False where the plain TypeScript path runs. */
+export let hashKernel: HashKernel | false;
 /** The memory behind the arrays below, if the kernel runs. */
-export let scratchMemory: KernelMemory | undefined;
+export let scratchMemory: KernelMemory | false;
 /** The hashes of the current chunk, low word first: key `i` is at `2 * i`. A single key is at 0. */
 export let hashes: Int32Array;
 /** Where each key of the current chunk ends in `keyBuffer`. */
@@ -33,14 +32,14 @@ export function prepareScratch(): void {
   if (hashes) return;
   // WebAssembly memory is little-endian, and typed arrays follow the processor.
   const littleEndian = new Uint8Array(Uint16Array.of(1).buffer)[0] === 1;
-  const memory = littleEndian ? createMemory(DATA_AT + DATA_BYTES) : undefined;
+  const memory = littleEndian && createMemory(DATA_AT + DATA_BYTES);
   hashKernel = memory && instantiate<HashKernel>(HASH_BINARY, memory);
   scratchMemory = hashKernel && memory;
-  const buffer = scratchMemory?.buffer ?? new ArrayBuffer(DATA_AT + DATA_BYTES);
+  const buffer = scratchMemory ? scratchMemory.buffer : new ArrayBuffer(DATA_AT + DATA_BYTES);
   hashes = new Int32Array(buffer, HASHES_AT, 2 * CHUNK_KEYS);
   ends = new Int32Array(buffer, ENDS_AT, CHUNK_KEYS);
   answers = new Uint8Array(buffer, ANSWERS_AT, CHUNK_KEYS);
-  keyBuffer = new KeyBuffer(new Uint8Array(buffer, DATA_AT, DATA_BYTES - OVERREAD_BYTES));
+  keyBuffer = createKeyBuffer(new Uint8Array(buffer, DATA_AT, DATA_BYTES - OVERREAD_BYTES));
 }
 
 /** Which code hashes and probes: the WebAssembly kernel, or plain JavaScript that gives the same bits. */

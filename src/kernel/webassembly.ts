@@ -1,5 +1,4 @@
-// The only file that touches WebAssembly. Builds for hosts that reject it swap in no-webassembly.ts.
-import { fromBase64 } from '../base64.js';
+// The only file that touches WebAssembly. Builds for hosts that reject it swap it for its twin in stand-ins/.
 
 /** The memory of a kernel. */
 export interface KernelMemory {
@@ -8,27 +7,22 @@ export interface KernelMemory {
 
 const PAGE_BYTES = 65536;
 
-let modules: Map<string, WebAssembly.Module> | undefined;
-
-/** A memory of at least `byteLength` bytes that never grows, or undefined if the host refuses. */
-export function createMemory(byteLength: number): KernelMemory | undefined {
-  const pages = Math.ceil(byteLength / PAGE_BYTES);
+/** A memory of at least `byteLength` bytes, or false if the host refuses. */
+export function createMemory(byteLength: number): KernelMemory | false {
   try {
-    return new WebAssembly.Memory({ initial: pages, maximum: pages });
+    return new WebAssembly.Memory({ initial: Math.ceil(byteLength / PAGE_BYTES) });
   } catch {
-    return undefined;
+    return false;
   }
 }
 
-/** The exports of a base64 module running on `memory`, or undefined if the host lacks SIMD or forbids compiling. */
-export function instantiate<Exports>(binary: string, memory: KernelMemory): Exports | undefined {
+/** The exports of a module, given in hex, running on `memory`; or false if the host lacks SIMD or forbids compiling. */
+export function instantiate<Exports>(binary: string, memory: KernelMemory): Exports | false {
   try {
-    modules ??= new Map();
-    const module = modules.get(binary) ?? new WebAssembly.Module(fromBase64(binary));
-    modules.set(binary, module);
-    return new WebAssembly.Instance(module, { env: { memory: memory as WebAssembly.Memory } })
-      .exports as Exports;
+    const bytes = Uint8Array.from(binary.match(/../g) as string[], (byte) => Number(`0x${byte}`));
+    const env = { memory: memory as WebAssembly.Memory };
+    return new WebAssembly.Instance(new WebAssembly.Module(bytes), { env }).exports as Exports;
   } catch {
-    return undefined;
+    return false;
   }
 }

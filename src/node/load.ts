@@ -1,16 +1,48 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import { corrupt } from '../codec/header.js';
+import { checkOptions } from '../arguments.js';
+import { crc32 } from '../codec/crc32.js';
+import { CHECKSUM_BYTES, checkIntact } from '../codec/frame.js';
+import { corrupt, decodeHeader, headerLength, MAX_HEADER_BYTES } from '../codec/header.js';
 import { CorruptFilterError } from '../errors.js';
 import type { ReadonlyMembershipFilter } from '../filter.js';
-import { type AnyFilterOptions, filterFromBytes, readAnyFilter } from '../filters/any-kind.js';
+import { ALL_KINDS, type AnyFilterOptions, filterFromBytes } from '../filters/any-kind.js';
+import { restoreStored, storedKind, wrapStored } from '../filters/open.js';
 import { pathText } from './path.js';
 
-async function fill(file: FileHandle, buffer: Uint8Array): Promise<void> {
-  for (let at = 0; at < buffer.length; ) {
-    const { bytesRead } = await file.read(buffer, at, buffer.length - at, null);
-    if (bytesRead === 0) throw corrupt('the file was cut short while it was being read');
-    at += bytesRead;
+/** The checksum of 4 MiB holds up the event loop for a few milliseconds. */
+const SLICE_BYTES = 4194304;
+
+/** Fills `pieces`, end to end, from the start of a file, and returns their CRC-32. */
+async function readInto(file: FileHandle, pieces: Uint8Array[]): Promise<number> {
+  let crc = 0;
+  let position = 0;
+  for (const piece of pieces) {
+    for (let at = 0; at < piece.length; ) {
+      const slice = piece.subarray(at, at + SLICE_BYTES);
+      const { bytesRead } = await file.read(slice, 0, slice.length, position);
+      if (bytesRead === 0) throw corrupt('the file was cut short while it was being read');
+      crc = crc32(slice.subarray(0, bytesRead), crc);
+      at += bytesRead;
+      position += bytesRead;
+    }
   }
+  return crc;
+}
+
+async function readFilter(file: FileHandle, options: AnyFilterOptions): Promise<ReadonlyMembershipFilter> {
+  const stats = await file.stat();
+  // A pipe does not tell its length beforehand.
+  if (!stats.isFile() || stats.size <= MAX_HEADER_BYTES)
+    return filterFromBytes(await file.readFile(), options);
+  const start = new Uint8Array(MAX_HEADER_BYTES);
+  await readInto(file, [start]);
+  const header = decodeHeader(start);
+  const headerBytes = start.subarray(0, headerLength(header));
+  const kind = storedKind(ALL_KINDS, header, stats.size - headerBytes.length - CHECKSUM_BYTES);
+  const structure = kind.create(header, options);
+  checkIntact(await readInto(file, [headerBytes, ...structure.tables(), new Uint8Array(CHECKSUM_BYTES)]));
+  restoreStored(structure);
+  return wrapStored(kind, structure, header, options);
 }
 
 /**
@@ -19,19 +51,13 @@ async function fill(file: FileHandle, buffer: Uint8Array): Promise<void> {
  */
 export async function loadFilter(
   path: string | URL,
-  options?: AnyFilterOptions,
+  options: AnyFilterOptions = {},
 ): Promise<ReadonlyMembershipFilter> {
   const name = pathText(path);
+  checkOptions(options);
   const file = await open(name);
   try {
-    const stats = await file.stat();
-    // A pipe does not tell its length beforehand.
-    if (!stats.isFile()) return filterFromBytes(await file.readFile(), options);
-    const reader = readAnyFilter(stats.size, options);
-    for (let step = reader.next(); ; step = reader.next()) {
-      if (step.done) return step.value;
-      await fill(file, step.value);
-    }
+    return await readFilter(file, options);
   } catch (error) {
     throw error instanceof CorruptFilterError ? new CorruptFilterError(`${name}: ${error.message}`) : error;
   } finally {

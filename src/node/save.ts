@@ -1,8 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { wrongType } from '../arguments.js';
+import { totalBytes, viewOf } from '../bytes.js';
 import { crc32 } from '../codec/crc32.js';
-import { CHECKSUM_BYTES, type Frame, totalBytes } from '../codec/frame.js';
-import { encodeHeader, viewOf } from '../codec/header.js';
+import { CHECKSUM_BYTES, type Frame } from '../codec/frame.js';
+import { encodeHeader } from '../codec/header.js';
 import type { ReadonlyMembershipFilter } from '../filter.js';
 import { type BaseFilter, frameOf, PARTS } from '../filters/base.js';
 import { prepareScratch } from '../kernel/scratch.js';

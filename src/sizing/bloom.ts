@@ -7,12 +7,6 @@ export interface BloomShape {
   readonly k: number;
 }
 
-/** The mean and standard deviation of the number of set bits. */
-export interface Fill {
-  readonly mean: number;
-  readonly deviation: number;
-}
-
 /** The most probes a key; no reachable rate needs more than 60. */
 export const MAX_PROBES = 255;
 
@@ -26,7 +20,7 @@ const MAX_SEGMENT_CELLS = 2097152;
 const SIZING_DEVIATIONS = 3;
 
 /** At five deviations, a filter at capacity is called saturated once in three million. */
-const SATURATION_DEVIATIONS = 5;
+export const SATURATION_DEVIATIONS = 5;
 
 /** Whether stored numbers are a valid `m` and `k`. */
 export function isBloomShape(m: number, k: number): boolean {
@@ -48,25 +42,22 @@ export function bitTableBytes(m: number): number {
   return 8 * Math.ceil(m / 64);
 }
 
-/** How many of `m` bits are set after `probes` independent probes (the occupancy problem). */
-function bloomFill(m: number, probes: number): Fill {
+/**
+ * The number of `m` bits that `probes` independent probes set (the occupancy problem), when that is
+ * `deviations` standard deviations over the mean.
+ */
+function bloomFill(m: number, probes: number, deviations: number): number {
   const filled = -Math.expm1(probes * Math.log1p(-1 / m));
   const empty = 1 - filled;
   const covariance = m > 1 ? empty * empty * Math.expm1(probes * Math.log1p(-1 / (m - 1) ** 2)) : 0;
   const variance = m * (empty * filled + (m - 1) * covariance);
-  return { mean: m * filled, deviation: Math.sqrt(Math.max(0, variance)) };
-}
-
-/** The number of set bits, of `bits`, that keys within capacity, making `probes` probes in all, do not exceed. */
-export function saturationPoint({ mean, deviation }: Fill, probes: number, bits: number): number {
-  const unlikely = Math.ceil(mean + SATURATION_DEVIATIONS * deviation);
-  // A table with every bit set is saturated, whatever it was sized for.
-  return Math.min(probes, unlikely, bits - 1);
+  return Math.min(m, probes, m * filled + deviations * Math.sqrt(Math.max(0, variance)));
 }
 
 /** The number of set bits past which a classic table holds more than `capacity` keys. */
 export function bloomSaturationPoint({ m, k }: BloomShape, capacity: number): number {
-  return saturationPoint(bloomFill(m, k * capacity), k * capacity, m);
+  // A table with every bit set is saturated, whatever it was sized for.
+  return Math.min(m - 1, Math.ceil(bloomFill(m, k * capacity, SATURATION_DEVIATIONS)));
 }
 
 /** The number of keys that most likely set `setBits` of `m` bits, at `k` probes each. */
@@ -85,8 +76,7 @@ export function hashCollisionRate(keys: number): number {
 
 /** The false-positive rate that all but unlucky sets of `keys` keys stay under. */
 export function bloomRate({ m, k }: BloomShape, keys: number): number {
-  const { mean, deviation } = bloomFill(m, k * keys);
-  const setBits = Math.min(m, k * keys, mean + SIZING_DEVIATIONS * deviation);
+  const setBits = bloomFill(m, k * keys, SIZING_DEVIATIONS);
   // Segments get unequal numbers of keys, and the rate is convex in the load: at most k^2 / 2 times its variance.
   const unevenLoad = 1 + (k * k * (segmentCount(m) - 1)) / (2 * keys);
   return (setBits / m) ** k * unevenLoad + hashCollisionRate(keys);

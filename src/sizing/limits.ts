@@ -13,7 +13,7 @@ export function checkRequest(capacity: number, errorRate: number): void {
 export function checkTableSize(byteLength: number): void {
   if (!(byteLength <= MAX_TABLE_BYTES)) {
     throw new RangeError(
-      `The table needs ${Math.ceil(byteLength)} bytes or more, over the limit of 2 GiB. Lower capacity, raise errorRate, or use RedisBloomFilter from might-contain/redis`,
+      `A table of ${Math.ceil(byteLength)} bytes is over the limit of 2 GiB. Use a lower capacity, or RedisBloomFilter`,
     );
   }
 }

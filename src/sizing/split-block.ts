@@ -1,4 +1,4 @@
-import type { Fill } from './bloom.js';
+import { SATURATION_DEVIATIONS } from './bloom.js';
 import { checkReachable, smallestThat } from './limits.js';
 
 /** A block is eight 32-bit words, and a key sets one bit in each. */
@@ -62,8 +62,8 @@ export function planSplitBlock(capacity: number, errorRate: number): number {
   return lastPlan.blocks;
 }
 
-/** How many bits are set after `keys` keys go into `blocks` blocks. */
-export function splitBlockFill(blocks: number, keys: number): Fill {
+/** The number of set bits past which `blocks` blocks hold more than `keys` keys. */
+export function splitBlockSaturationPoint(blocks: number, keys: number): number {
   const bits = 8 * BLOCK_BYTES * blocks;
   const hit = 1 / (32 * blocks);
   const empty = Math.exp(keys * Math.log1p(-hit));
@@ -75,5 +75,6 @@ export function splitBlockFill(blocks: number, keys: number): Fill {
     empty * (1 - empty) +
     inOtherWordsOfBlock * covariance(hit / 32) +
     (bits - 1 - inOtherWordsOfBlock) * covariance(0);
-  return { mean: bits * (1 - empty), deviation: Math.sqrt(Math.max(0, bits * variance)) };
+  const unlikely = bits * (1 - empty) + SATURATION_DEVIATIONS * Math.sqrt(Math.max(0, bits * variance));
+  return Math.min(bits - 1, BLOCK_PROBES * keys, Math.ceil(unlikely));
 }

@@ -1,3 +1,4 @@
+import { viewOf } from '../bytes.js';
 import { type CuckooTable, EMPTY } from './cuckoo-table.js';
 
 /** Each entry lowers the chance that a table refuses a key within its capacity by orders of magnitude. */
@@ -17,7 +18,7 @@ export class CuckooStash {
 
   constructor(bytes: Uint8Array) {
     this.bytes = bytes;
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.view = viewOf(bytes);
   }
 
   /** How many entries have this fingerprint and either of its buckets. */

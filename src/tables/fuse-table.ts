@@ -1,4 +1,5 @@
 import { multiplyHigh, scramble } from '../hashing/arithmetic.js';
+import { allocateTable } from '../kernel/probe-kernel.js';
 import { type FuseShape, fuseSlots } from '../sizing/binary-fuse.js';
 import { PACKED_PADDING_BYTES, PackedArray, packedBytes } from './packed-array.js';
 
@@ -45,7 +46,7 @@ export class FuseTable {
 
   constructor(layout: FuseLayout) {
     this.layout = layout;
-    this.bytes = new Uint8Array(fuseTableBytes(layout));
+    this.bytes = allocateTable(fuseTableBytes(layout));
     this.values = new PackedArray(this.bytes, layout.bits);
   }
 

@@ -1,3 +1,5 @@
+import { viewOf } from '../bytes.js';
+
 /** The bytes that must follow the last value, since values are read a whole word at a time. */
 export const PACKED_PADDING_BYTES = 8;
 
@@ -19,7 +21,7 @@ export class PackedArray {
   constructor(bytes: Uint8Array, width: number) {
     this.width = width | 0;
     this.mask = (-1 >>> (32 - width)) | 0;
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.view = viewOf(bytes);
   }
 
   get(index: number): number {

@@ -1,3 +1,4 @@
+import { viewOf } from '../bytes.js';
 import { popcount, selectBit } from '../hashing/arithmetic.js';
 import { BLOCK_METADATA_BYTES, BLOCK_SLOTS } from '../sizing/quotient.js';
 
@@ -25,7 +26,7 @@ export class RunIndex {
 
   constructor(bytes: Uint8Array, slots: number) {
     this.slots = slots | 0;
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.view = viewOf(bytes);
   }
 
   /** The slot at a position. */

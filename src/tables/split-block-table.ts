@@ -1,11 +1,17 @@
+import type { Measurements } from '../filter.js';
 import { multiplyHigh, popcount } from '../hashing/arithmetic.js';
 import { SPLIT_BLOCK_BINARY } from '../kernel/binaries.js';
-import { ProbeKernel } from '../kernel/probe-kernel.js';
-import { answers, hashes } from '../kernel/scratch.js';
-import { BLOCK_BYTES, BLOCK_PROBES } from '../sizing/split-block.js';
-import { BitTable, wordsOf } from './bit-table.js';
-
-const kernel = /* @__PURE__ */ new ProbeKernel(SPLIT_BLOCK_BINARY);
+import {
+  allocateTable,
+  insertInKernel,
+  type KeyProbe,
+  lookUpInKernel,
+  ownKernel,
+} from '../kernel/probe-kernel.js';
+import { hashes } from '../kernel/scratch.js';
+import { estimateKeys } from '../sizing/bloom.js';
+import { BLOCK_BYTES, BLOCK_PROBES, splitBlockSaturationPoint } from '../sizing/split-block.js';
+import { BitTable, type Sharing, wordsOf } from './bit-table.js';
 
 /** From the Parquet specification. */
 const SALTS = /* @__PURE__ */ new Int32Array([
@@ -15,13 +21,27 @@ const SALTS = /* @__PURE__ */ new Int32Array([
 /** Parquet's split-block layout: a hash's high word picks a block, and its low word one bit in each word there. */
 export class SplitBlockTable extends BitTable {
   readonly blocks: number;
+  readonly #kernel = ownKernel<{ has: KeyProbe; add: KeyProbe }>(SPLIT_BLOCK_BINARY, this.bytes);
 
-  constructor(blocks: number, sharedBytes?: Uint8Array) {
-    super(sharedBytes ?? kernel.allocate(blocks * BLOCK_BYTES), sharedBytes !== undefined);
+  constructor(blocks: number, capacity: number, sharing?: Sharing) {
+    super(blocks * BLOCK_BYTES, splitBlockSaturationPoint(blocks, capacity), sharing);
     this.blocks = blocks | 0;
   }
 
+  parameters(): number[] {
+    return [this.blocks];
+  }
+
+  measure(): Measurements {
+    const { setBits } = this;
+    const bits = 8 * this.bytes.length;
+    const count = estimateKeys(bits, BLOCK_PROBES, setBits);
+    return { count, fillRatio: setBits / bits, estimatedErrorRate: this.falsePositiveRate() };
+  }
+
   has(slot: number): boolean {
+    const kernel = this.#kernel;
+    if (kernel !== undefined) return kernel.has(hashes[slot], hashes[slot + 1], this.blocks) === 1;
     const { bytes } = this;
     const low = hashes[slot];
     const block = multiplyHigh(hashes[slot + 1], this.blocks) * BLOCK_BYTES;
@@ -33,30 +53,35 @@ export class SplitBlockTable extends BitTable {
   }
 
   insert(slot: number): boolean {
+    const kernel = this.#kernel;
+    if (kernel !== undefined) return this.tally(kernel.add(hashes[slot], hashes[slot + 1], this.blocks));
+    const { bytes } = this;
     const low = hashes[slot];
     const block = multiplyHigh(hashes[slot + 1], this.blocks) * BLOCK_BYTES;
     let fresh = 0;
     for (let word = 0; word < BLOCK_PROBES; word++) {
       const bit = Math.imul(low, SALTS[word]) >>> 27;
-      fresh += this.set(block + 4 * word + (bit >> 3), bit & 7);
+      fresh += this.setBit(bytes, block + 4 * word + (bit >> 3), bit & 7);
     }
-    return this.count(fresh);
+    return this.tally(fresh);
   }
 
-  hasMany(count: number): void {
-    if (kernel.lookUp(this.bytes, count, this.blocks)) return;
-    for (let index = 0; index < count; index++) answers[index] = +this.has(2 * index);
+  override hasMany(count: number): void {
+    if (!lookUpInKernel(SPLIT_BLOCK_BINARY, this.bytes, count, [this.blocks])) super.hasMany(count);
   }
 
-  insertMany(count: number): void {
-    // The kernel's writes are not atomic.
-    const fresh = this.shared ? undefined : kernel.insert(this.bytes, count, this.blocks);
-    if (fresh !== undefined) this.count(fresh);
-    else for (let index = 0; index < count; index++) this.insert(2 * index);
+  override insertMany(count: number): void {
+    const fresh = insertInKernel(SPLIT_BLOCK_BINARY, this.bytes, count, [this.blocks]);
+    if (fresh === undefined) super.insertMany(count);
+    else this.tally(fresh);
+  }
+
+  protected override allocate(byteLength: number): Uint8Array {
+    return allocateTable(byteLength);
   }
 
   /** The chance that a random hash finds all its bits set. It reads the whole table. */
-  falsePositiveRate(): number {
+  private falsePositiveRate(): number {
     const words = wordsOf(this.bytes);
     let total = 0;
     for (let block = 0; block < words.length; block += BLOCK_PROBES) {

@@ -2,14 +2,20 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import * as wasm from '../../dist/index.js';
 import * as js from '../../dist/no-wasm/index.js';
+import * as wasm from '../../dist/server/index.js';
 import { check, distinctKeys, users } from '../support/keys.js';
 import { kindsOf, sameBytes } from '../support/kinds.js';
 
 test('the two builds use different backends', () => {
   expect([wasm.backend(), js.backend()]).toEqual(['wasm-simd', 'js']);
 });
+
+function expectSameAnswers(one, other, asked) {
+  const expected = other.mightContainMany(asked);
+  expect(Buffer.compare(one.mightContainMany(asked), expected)).toBe(0);
+  expect(asked.filter((key, index) => +one.mightContain(key) !== expected[index])).toEqual([]);
+}
 
 describe.each(kindsOf(wasm).map((kind, index) => [kind.className, kind, kindsOf(js)[index]]))(
   '%s',
@@ -18,7 +24,7 @@ describe.each(kindsOf(wasm).map((kind, index) => [kind.className, kind, kindsOf(
       const [one, other] = [fast, plain].map((kind) => kind.holding(keys, rate, { seed }));
       expect(sameBytes(one, other)).toBe(true);
       expect(one.stats()).toEqual(other.stats());
-      expect(Buffer.compare(one.mightContainMany(asked), other.mightContainMany(asked))).toBe(0);
+      expectSameAnswers(one, other, asked);
     };
 
     test('has the same bits and answers on both, for any keys', () => {
@@ -39,6 +45,42 @@ describe.each(kindsOf(wasm).map((kind, index) => [kind.className, kind, kindsOf(
     });
   },
 );
+
+// The kernels read a table in place from 128 KiB up, and a copy of a smaller one.
+describe.each([2000, 200_000])('the kernels, on a table of %i keys', (count) => {
+  const members = Int32Array.from({ length: count }, (_, index) => index);
+  const asked = Array.from({ length: 2 * count }, (_, index) => index);
+  const expectSameWithout = (filter) =>
+    expectSameAnswers(filter, js.filterFromBytes(filter.toBytes()), asked);
+
+  test.each([7, 8, 13, 15, 16, 17, 25, 31, 32])('read fingerprints of %i bits', (bits) => {
+    expectSameWithout(wasm.CuckooFilter.from(members, 8 / 2 ** bits));
+    expectSameWithout(wasm.QuotientFilter.from(members, 2 ** -bits));
+    expectSameWithout(wasm.BinaryFuseFilter.from(members, 2 ** -bits));
+  });
+
+  test('leave a cuckoo stash to JavaScript', () => {
+    const filter = new wasm.CuckooFilter(count);
+    expect(() => filter.addAll(asked)).toThrow(wasm.FilterFullError);
+    expectSameWithout(filter);
+  });
+
+  test('leave overflowed quotient offsets to JavaScript', () => {
+    const filter = new wasm.QuotientFilter(count);
+    filter.addAll(members.subarray(600));
+    filter.addAll(new Int32Array(600));
+    expectSameWithout(filter);
+  });
+
+  test('set the same bits one key at a time', () => {
+    for (const className of ['BloomFilter', 'BlockedBloomFilter']) {
+      const [one, other] = [wasm, js].map((build) => new build[className](count));
+      expect(asked.filter((key) => one.add(key) !== other.add(key))).toEqual([]);
+      expect(sameBytes(one, other)).toBe(true);
+      expect(one.stats()).toEqual(other.stats());
+    }
+  });
+});
 
 const run = (prelude, body) => {
   const script = `${prelude}; const m = await import('might-contain'); ${body}`;

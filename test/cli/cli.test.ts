@@ -3,8 +3,6 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { beforeEach, describe, expect, it, onTestFinished } from 'vitest';
-import { fnv1a } from '../../src/hashing/hashers.js';
 import {
   BinaryFuseFilter,
   BlockedBloomFilter,
@@ -14,7 +12,9 @@ import {
   compareFilters,
   QuotientFilter,
   ScalableBloomFilter,
-} from '../../src/index.js';
+} from 'might-contain';
+import { fnv1a } from 'might-contain/hashers';
+import { beforeEach, describe, expect, it, onTestFinished } from 'vitest';
 import { findProgram, need, root } from '../support/programs.js';
 import { temporaryDirectory } from '../support/temporary-directory.js';
 

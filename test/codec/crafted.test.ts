@@ -1,8 +1,8 @@
 // Data whose checksum is right but whose contents are not, as a buggy writer might make.
 import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
+import { BloomFilter, CorruptFilterError, FilterError, filterFromBytes } from 'might-contain';
 import { describe, expect, test } from 'vitest';
-import { BloomFilter, CorruptFilterError, FilterError, filterFromBytes } from '../../src/index.js';
 import { check, strangers, users } from '../support/keys.js';
 import { KINDS, STOPPED_CLOCK } from '../support/kinds.js';
 
@@ -79,7 +79,7 @@ describe.each(KINDS)('$className', ({ holding }) => {
 test('100 bytes that claim 2^34 bits are refused by their length', () => {
   const bytes = edited(BloomFilter.withSize(192, 1).toBytes(), (copy) => copy.writeDoubleLE(2 ** 34, 56));
   expect(bytes).toHaveLength(100);
-  expect(() => BloomFilter.fromBytes(bytes)).toThrow(/24 bytes instead of 2147483648/);
+  expect(() => BloomFilter.fromBytes(bytes)).toThrow(/damaged or cut short/);
 });
 
 test('a later version or kind is named', () => {

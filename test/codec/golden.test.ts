@@ -1,13 +1,13 @@
 // A failure here means that stored filters have broken. Mend the code: these files are never written again.
 import { readFileSync } from 'node:fs';
+import * as library from 'might-contain';
+import * as hashers from 'might-contain/hashers';
 import { describe, expect, test } from 'vitest';
-import * as hashers from '../../src/hashing/hashers.js';
-import * as library from '../../src/index.js';
 import { goldenMembers, goldenProbes } from '../support/golden-keys.mjs';
 import { referenceBytes } from '../support/keys.js';
 import { KINDS } from '../support/kinds.js';
 import { classicCells, readStored } from '../support/reference-reader.js';
-import { hits } from '../support/statistics.js';
+import { hits } from '../support/statistics.mjs';
 
 const read = (file) => readFileSync(`test/fixtures/golden/v1/${file}`);
 const { filters } = JSON.parse(read('manifest.json').toString());

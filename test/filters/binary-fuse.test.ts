@@ -1,7 +1,7 @@
+import { BinaryFuseFilter, FilterError } from 'might-contain';
 import { expect, test } from 'vitest';
-import { BinaryFuseFilter, FilterError } from '../../src/index.js';
 import { range, strangers, users } from '../support/keys.js';
-import { fewestHits, hits, mostHits } from '../support/statistics.js';
+import { fewestHits, hits, mostHits } from '../support/statistics.mjs';
 
 test('builds from duplicates', () => {
   const filter = BinaryFuseFilter.from(['a', 'b', 'a']);

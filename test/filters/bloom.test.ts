@@ -1,9 +1,9 @@
+import { BlockedBloomFilter, BloomFilter, CuckooFilter, IncompatibleFiltersError } from 'might-contain';
+import { fnv1a, xxhashWasm } from 'might-contain/hashers';
 import { describe, expect, test } from 'vitest';
-import { fnv1a, xxhashWasm } from '../../src/hashing/hashers.js';
-import { BlockedBloomFilter, BloomFilter, CuckooFilter, IncompatibleFiltersError } from '../../src/index.js';
 import { strangers, users } from '../support/keys.js';
 import { sameBytes } from '../support/kinds.js';
-import { fewestHits, hits, mostHits } from '../support/statistics.js';
+import { fewestHits, hits, mostHits } from '../support/statistics.mjs';
 
 describe.each([BloomFilter, BlockedBloomFilter])('%o', (Class) => {
   const holding = (keys, options) => {
@@ -30,13 +30,13 @@ describe.each([BloomFilter, BlockedBloomFilter])('%o', (Class) => {
   test.each([
     ['seed', () => holding([], { seed: 1 })],
     ['hasher', () => holding([], { hasher: fnv1a })],
-    ['hash function', () => holding([], { hasher: { ...fnv1a, name: 'xxh64' } })],
+    ['hasher', () => holding([], { hasher: { ...fnv1a, name: 'xxh64' } })],
     ['size', () => new Class(3000)],
     ['kind', () => new CuckooFilter(2000)],
   ])('refuses to merge filters that differ in %s', (trait, other) => {
     for (const method of ['union', 'intersection']) {
       expect(() => holding([])[method](other())).toThrow(IncompatibleFiltersError);
-      expect(() => holding([])[method](other())).toThrow(`differ in ${trait}`);
+      expect(() => holding([])[method](other())).toThrow(`Cannot merge ${trait} `);
     }
   });
 

@@ -2,12 +2,12 @@
 import { inspect } from 'node:util';
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
+import { CorruptFilterError, filterFromBytes, IncompatibleFiltersError } from 'might-contain';
+import { fnv1a, murmur3 } from 'might-contain/hashers';
 import { describe, expect, test } from 'vitest';
-import { fnv1a, murmur3 } from '../../src/hashing/hashers.js';
-import { CorruptFilterError, filterFromBytes, IncompatibleFiltersError } from '../../src/index.js';
 import { anyKey, check, distinctKeys, range, strangers, users } from '../support/keys.js';
 import { KINDS, MUTABLE_KINDS, STOPPED_CLOCK, sameBytes } from '../support/kinds.js';
-import { hits, mostHits } from '../support/statistics.js';
+import { hits, mostHits } from '../support/statistics.mjs';
 
 const anyRate = fc.constantFrom(0.5, 0.1, 0.01, 1e-4, 1e-8);
 const anySeed = fc.maxSafeNat();
@@ -126,7 +126,7 @@ describe.each(KINDS)('$className', ({ name, className, Class, holding, open, rea
     const bytes = holding(users(5)).toBytes();
     for (const other of KINDS.filter((kind) => kind.name !== name)) {
       expect(() => other.open(bytes)).toThrow(IncompatibleFiltersError);
-      expect(() => other.open(bytes)).toThrow(`holds a ${name} filter`);
+      expect(() => other.open(bytes)).toThrow(`is of kind ${name},`);
     }
   });
 

@@ -1,5 +1,5 @@
+import { CountingBloomFilter } from 'might-contain';
 import { expect, test } from 'vitest';
-import { CountingBloomFilter } from '../../src/index.js';
 import { strangers, users } from '../support/keys.js';
 import { sameBytes } from '../support/kinds.js';
 

@@ -1,8 +1,8 @@
+import { CuckooFilter, FilterFullError } from 'might-contain';
 import { expect, test } from 'vitest';
-import { CuckooFilter, FilterFullError } from '../../src/index.js';
 import { range, strangers, users } from '../support/keys.js';
 import { sameBytes } from '../support/kinds.js';
-import { hits } from '../support/statistics.js';
+import { hits } from '../support/statistics.mjs';
 
 test('holds its capacity at every small size, under many hash functions', () => {
   for (const capacity of [...range(150, Number, 1), 500, 1000, 3000, 10_000]) {

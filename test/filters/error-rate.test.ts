@@ -1,10 +1,11 @@
 // The small cells of the grid; `npm run bench -- accuracy` has the large ones.
+
+import { BlockedBloomFilter, BloomFilter } from 'might-contain';
+import { fnv1a, murmur3 } from 'might-contain/hashers';
 import { describe, expect, test } from 'vitest';
-import { fnv1a, murmur3 } from '../../src/hashing/hashers.js';
-import { BlockedBloomFilter, BloomFilter } from '../../src/index.js';
 import { KEY_FAMILIES, range, strangers, users } from '../support/keys.js';
 import { KINDS } from '../support/kinds.js';
-import { fewestHits, hits, mostHits } from '../support/statistics.js';
+import { fewestHits, hits, mostHits } from '../support/statistics.mjs';
 
 const PROBES = 100_000;
 const absent = Object.fromEntries(

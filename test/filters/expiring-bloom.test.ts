@@ -1,8 +1,8 @@
 import fc from 'fast-check';
+import { ExpiringBloomFilter } from 'might-contain';
 import { afterEach, expect, test, vi } from 'vitest';
-import { ExpiringBloomFilter } from '../../src/index.js';
 import { check, strangers, users } from '../support/keys.js';
-import { fewestHits, hits, mostHits } from '../support/statistics.js';
+import { fewestHits, hits, mostHits } from '../support/statistics.mjs';
 
 function withClock(capacity, rate, ttl, time = 0) {
   const clock = { time, now: () => clock.time };

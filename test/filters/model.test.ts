@@ -1,10 +1,10 @@
 // Random programs, run against an exact multiset.
 import fc from 'fast-check';
+import { FilterFullError, filterFromBytes } from 'might-contain';
 import { describe, expect, test } from 'vitest';
-import { FilterFullError, filterFromBytes } from '../../src/index.js';
 import { anyKey, check, identity } from '../support/keys.js';
 import { MUTABLE_KINDS, STOPPED_CLOCK } from '../support/kinds.js';
-import { hits } from '../support/statistics.js';
+import { hits } from '../support/statistics.mjs';
 
 // A small pool makes repeats common.
 const key = fc.oneof({ weight: 3, arbitrary: fc.nat(30) }, { weight: 1, arbitrary: anyKey });

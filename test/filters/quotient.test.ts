@@ -1,9 +1,9 @@
 import fc from 'fast-check';
+import { FilterFullError, IncompatibleFiltersError, QuotientFilter } from 'might-contain';
 import { expect, test } from 'vitest';
-import { FilterFullError, IncompatibleFiltersError, QuotientFilter } from '../../src/index.js';
 import { check, strangers, users } from '../support/keys.js';
 import { sameBytes } from '../support/kinds.js';
-import { hits, mostHits } from '../support/statistics.js';
+import { hits, mostHits } from '../support/statistics.mjs';
 
 function holding(keys, capacity, maxCapacity, rate = 0.01) {
   const filter = new QuotientFilter(capacity, rate, { maxCapacity });

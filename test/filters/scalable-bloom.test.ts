@@ -1,8 +1,8 @@
+import { BloomFilter, FilterFullError, ScalableBloomFilter } from 'might-contain';
 import { expect, test } from 'vitest';
-import { BloomFilter, FilterFullError, ScalableBloomFilter } from '../../src/index.js';
 import { strangers, users } from '../support/keys.js';
 import { sameBytes } from '../support/kinds.js';
-import { hits, mostHits } from '../support/statistics.js';
+import { hits, mostHits } from '../support/statistics.mjs';
 
 test.each([
   [8, 0.01, {}],

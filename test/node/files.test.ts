@@ -14,15 +14,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
+import { BloomFilter, CorruptFilterError, IncompatibleFiltersError, RebuildingFilter } from 'might-contain';
+import { murmur3 } from 'might-contain/hashers';
+import { loadFilter, saveFilter } from 'might-contain/node';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { murmur3 } from '../../src/hashing/hashers.js';
-import {
-  BloomFilter,
-  CorruptFilterError,
-  IncompatibleFiltersError,
-  RebuildingFilter,
-} from '../../src/index.js';
-import { loadFilter, saveFilter } from '../../src/node/index.js';
 import { outputOf, root } from '../support/programs.js';
 import { temporaryDirectory } from '../support/temporary-directory.js';
 

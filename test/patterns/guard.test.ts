@@ -1,5 +1,5 @@
+import { BloomFilter, guard, guardSync } from 'might-contain';
 import { describe, expect, test, vi } from 'vitest';
-import { BloomFilter, guard, guardSync } from '../../src/index.js';
 
 describe.each([guard, guardSync])('%o', (wrap) => {
   const filter = BloomFilter.from(['zero', 'null', 'gone', 'broken'], 1e-6);

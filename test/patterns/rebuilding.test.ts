@@ -1,8 +1,8 @@
 import { getEventListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
+import { BloomFilter, FilterFullError, guardSync, RebuildingFilter } from 'might-contain';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { BloomFilter, FilterFullError, guardSync, RebuildingFilter } from '../../src/index.js';
 import { outputOf } from '../support/programs.js';
 
 const ids = (count, prefix = 'user') => Array.from({ length: count }, (_, index) => `${prefix}:${index}`);

@@ -1,4 +1,4 @@
-import * as sourceLibrary from '../../src/index.js';
+import * as sourceLibrary from 'might-contain';
 
 /** An expiring filter's options, with a clock that stands still. Other kinds ignore them. */
 export const STOPPED_CLOCK = { ttl: 1000, now: () => 5000 };

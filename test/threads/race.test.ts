@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
+import { BlockedBloomFilter, BloomFilter } from 'might-contain';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { BlockedBloomFilter, BloomFilter } from '../../src/index.js';
 
 // Small filters, so that the threads often write to one byte at once; many, so that they sometimes do.
 const ROUNDS = 1500;

@@ -16,8 +16,8 @@ type PlainHash = (key: DataView, length: number) => void;
 export class WideHash {
   private readonly binary: string;
   private readonly plain: PlainHash;
-  /** Undefined until first used; null where the plain version runs. */
-  private kernel: HashExports['hash'] | null | undefined;
+  /** Undefined until first used; false where the plain version runs. */
+  private kernel: HashExports | false | undefined;
 
   constructor(binary: string, plain: PlainHash) {
     this.binary = binary;
@@ -26,10 +26,8 @@ export class WideHash {
 
   /** Writes the hash of the first `length` bytes of `key` to the start of `hashes`. */
   run(key: DataView, length: number): void {
-    if (this.kernel === undefined) {
-      this.kernel = (scratchMemory && instantiate<HashExports>(this.binary, scratchMemory)?.hash) ?? null;
-    }
-    if (this.kernel !== null && key === keyBuffer.view) this.kernel(length);
+    this.kernel ??= scratchMemory && instantiate<HashExports>(this.binary, scratchMemory);
+    if (this.kernel && key === keyBuffer.view) this.kernel.hash(length);
     else this.plain(key, length);
   }
 }

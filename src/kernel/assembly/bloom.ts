@@ -1,49 +1,36 @@
 // Classic Bloom probes of the table at DATA_AT. The positions are those of hashing/probes.ts.
 import { ANSWERS_AT, DATA_AT, ENDS_AT, HASHES_AT } from '../layout';
+import { multiplyHigh, scramble } from './arithmetic';
 
-function reduce(word: u32, range: u32): u32 {
-  return u32((u64(word) * u64(range)) >> 32);
-}
-
-function scramble(word: u32): u32 {
-  const mixed = (word ^ (word >> 16)) * 0x21f0aaad;
-  return (mixed ^ (mixed >> 15)) * 0x735a2d97;
-}
-
-/** Adds `count` hashes and returns the number of bits that were newly set. */
-export function insert(count: u32, segments: u32, cells: u32, k: u32): u32 {
+/** Sets the bits of one hash, and returns how many were clear. */
+function setBits(low: u32, high: u32, segments: u32, cells: u32, k: u32): u32 {
+  const segment = multiplyHigh(high, segments) * (cells >> 3);
   let fresh: u32 = 0;
-  for (let at: u32 = 0; at < count << 3; at += 8) {
-    const high = load<u32>(at, HASHES_AT + 4);
-    const segment = reduce(high, segments) * (cells >> 3);
-    let word = load<u32>(at, HASHES_AT);
-    for (let probe: u32 = 0; probe < k; probe++) {
-      const cell = reduce(scramble(word), cells);
-      const byteAt = segment + (cell >> 3);
-      const before = u32(load<u8>(byteAt, DATA_AT));
-      const after = before | (1 << (cell & 7));
-      store<u8>(byteAt, after, DATA_AT);
-      fresh += u32(before != after);
-      word += high | 1;
-    }
+  for (let left = k, word = low; left > 0; left--, word += high | 1) {
+    const cell = multiplyHigh(scramble(word), cells);
+    const byteAt = segment + (cell >> 3);
+    const before = u32(load<u8>(byteAt, DATA_AT));
+    const after = before | (1 << (cell & 7));
+    store<u8>(byteAt, after, DATA_AT);
+    fresh += u32(before != after);
   }
   return fresh;
 }
 
 /**
- * Looks up `count` hashes, one probe of every key at a time, keeping a list of the keys still in doubt.
- * No branch depends on the table, so none is mispredicted and cache misses overlap.
+ * Makes one probe of every key at a time, keeping a list of the keys still in doubt. No branch depends on
+ * the table, so none is mispredicted and cache misses overlap.
  */
-export function lookUp(count: u32, segments: u32, cells: u32, k: u32): void {
-  for (let index: u32 = 0; index < count; index++) store<u32>(index << 2, index << 3, ENDS_AT);
+function lookUp(count: u32, segments: u32, cells: u32, k: u32): void {
   let listEnd = count << 2;
+  for (let listAt: u32 = 0; listAt < listEnd; listAt += 4) store<u32>(listAt, listAt << 1, ENDS_AT);
   for (let probe: u32 = 0; probe < k; probe++) {
     let keptEnd: u32 = 0;
     for (let listAt: u32 = 0; listAt < listEnd; listAt += 4) {
       const at = load<u32>(listAt, ENDS_AT);
       const high = load<u32>(at, HASHES_AT + 4);
-      const cell = reduce(scramble(load<u32>(at, HASHES_AT) + probe * (high | 1)), cells);
-      const byte = u32(load<u8>(reduce(high, segments) * (cells >> 3) + (cell >> 3), DATA_AT));
+      const cell = multiplyHigh(scramble(load<u32>(at, HASHES_AT) + probe * (high | 1)), cells);
+      const byte = u32(load<u8>(multiplyHigh(high, segments) * (cells >> 3) + (cell >> 3), DATA_AT));
       store<u32>(keptEnd, at, ENDS_AT);
       keptEnd += ((byte >> (cell & 7)) & 1) << 2;
     }
@@ -53,4 +40,32 @@ export function lookUp(count: u32, segments: u32, cells: u32, k: u32): void {
   for (let listAt: u32 = 0; listAt < listEnd; listAt += 4) {
     store<u8>(load<u32>(listAt, ENDS_AT) >> 3, 1, ANSWERS_AT);
   }
+}
+
+/** Adds or looks up `count` hashes, and returns the number of bits newly set. */
+export function probe(count: u32, adding: u32, segments: u32, cells: u32, k: u32): u32 {
+  let fresh: u32 = 0;
+  if (adding) {
+    for (let at: u32 = 0; at < count << 3; at += 8) {
+      fresh += setBits(load<u32>(at, HASHES_AT), load<u32>(at, HASHES_AT + 4), segments, cells, k);
+    }
+  } else {
+    lookUp(count, segments, cells, k);
+  }
+  return fresh;
+}
+
+/** Adds one hash, and returns the number of bits newly set. */
+export function add(low: u32, high: u32, segments: u32, cells: u32, k: u32): u32 {
+  return setBits(low, high, segments, cells, k);
+}
+
+/** Whether all the bits of one hash are set. */
+export function has(low: u32, high: u32, segments: u32, cells: u32, k: u32): u32 {
+  const segment = multiplyHigh(high, segments) * (cells >> 3);
+  for (let left = k, word = low; left > 0; left--, word += high | 1) {
+    const cell = multiplyHigh(scramble(word), cells);
+    if (!((u32(load<u8>(segment + (cell >> 3), DATA_AT)) >> (cell & 7)) & 1)) return 0;
+  }
+  return 1;
 }

@@ -53,7 +53,7 @@ function xxh64(start: u32, end: u32, seed: u64): u64 {
 }
 
 /** Hashes `count` keys that lie end to end, given the byte at which each one ends. */
-export function hashKeys(count: u32, seed: f64): void {
+export function keys(count: u32, seed: f64): void {
   let start: u32 = 0;
   for (let index: u32 = 0; index < count; index++) {
     const end = load<u32>(index << 2, ENDS_AT);
@@ -63,36 +63,9 @@ export function hashKeys(count: u32, seed: f64): void {
 }
 
 /** Replaces `count` 8-byte keys at HASHES_AT with their hashes. */
-export function hashWords(count: u32, seed: f64): void {
+export function words(count: u32, seed: f64): void {
   const initial = u64(i64(seed)) + P5 + 8;
   for (let at: u32 = 0; at < count << 3; at += 8) {
     store<u64>(at, avalanche(absorbWord(initial, load<u64>(at, HASHES_AT))), HASHES_AT);
   }
-}
-
-/**
- * Converts the ends of `count` keys in joined text from UTF-16 units to UTF-8 bytes. Returns how many
- * keys are whole: it stops where a surrogate that ends one key fused with one that starts the next.
- */
-export function findTextEnds(count: u32): u32 {
-  let at: u32 = 0;
-  let units: u32 = 0;
-  for (let index: u32 = 0; index < count; index++) {
-    const endUnits = load<u32>(index << 2, ENDS_AT);
-    while (units < endUnits) {
-      // The ASCII bytes before the next multi-byte character, 16 at the most.
-      const ascii = min<u32>(ctz<u32>(i8x16.bitmask(v128.load(at, DATA_AT)) | 0x10000), endUnits - units);
-      if (ascii > 0) {
-        at += ascii;
-        units += ascii;
-      } else {
-        const length = clz<u32>(~(u32(load<u8>(at, DATA_AT)) << 24));
-        at += length;
-        units += 1 + (length >> 2);
-      }
-    }
-    if (units > endUnits) return index;
-    store<u32>(index << 2, at, ENDS_AT);
-  }
-  return count;
 }

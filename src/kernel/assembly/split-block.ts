@@ -1,5 +1,6 @@
 // SIMD probes of the Parquet split-block table at DATA_AT.
 import { ANSWERS_AT, DATA_AT, HASHES_AT } from '../layout';
+import { multiplyHigh } from './arithmetic';
 
 // Loaded from memory, because V8 rebuilds a vector literal each time round a loop.
 const CONSTANTS = memory.data<u32>([
@@ -22,12 +23,8 @@ function mask(low: v128, salts: v128, spread: v128, firstBits: v128, powers: v12
   return i8x16.swizzle(powers, i8x16.sub(i8x16.swizzle(bitNumbers, spread), firstBits));
 }
 
-function blockOffset(at: u32, blocks: u32): u32 {
-  return u32((u64(load<u32>(at, HASHES_AT + 4)) * u64(blocks)) >> 32) << 5;
-}
-
-/** Adds or looks up `count` hashes. It is inlined, so each caller keeps only its own branch. */
-function probe(count: u32, blocks: u32, adding: bool): u32 {
+/** It is inlined, so each call keeps only its own branch. */
+function probeEach(count: u32, blocks: u32, adding: bool): u32 {
   const firstSalts = v128.load(CONSTANTS);
   const lastSalts = v128.load(CONSTANTS, 16);
   const spread = v128.load(CONSTANTS, 32);
@@ -35,7 +32,7 @@ function probe(count: u32, blocks: u32, adding: bool): u32 {
   const powers = v128.load(CONSTANTS, 64);
   let fresh: u32 = 0;
   for (let index: u32 = 0; index < count; index++) {
-    const block = blockOffset(index << 3, blocks);
+    const block = multiplyHigh(load<u32>(index << 3, HASHES_AT + 4), blocks) << 5;
     const low = v128.load32_splat(index << 3, HASHES_AT);
     const first = v128.load(block, DATA_AT);
     const last = v128.load(block, DATA_AT + 16);
@@ -54,12 +51,24 @@ function probe(count: u32, blocks: u32, adding: bool): u32 {
   return fresh;
 }
 
-/** Adds `count` hashes and returns the number of bits that were newly set. */
-export function insert(count: u32, blocks: u32): u32 {
-  return probe(count, blocks, true);
+/** Adds or looks up `count` hashes, and returns the number of bits newly set. */
+export function probe(count: u32, adding: u32, blocks: u32): u32 {
+  return adding ? probeEach(count, blocks, true) : probeEach(count, blocks, false);
 }
 
-/** Looks up `count` hashes. */
-export function lookUp(count: u32, blocks: u32): void {
-  probe(count, blocks, false);
+function probeOne(low: u32, high: u32, blocks: u32, adding: bool): u32 {
+  store<u32>(HASHES_AT, low);
+  store<u32>(HASHES_AT + 4, high);
+  return probeEach(1, blocks, adding);
+}
+
+/** Adds one hash, and returns the number of bits newly set. */
+export function add(low: u32, high: u32, blocks: u32): u32 {
+  return probeOne(low, high, blocks, true);
+}
+
+/** Whether all the bits of one hash are set. */
+export function has(low: u32, high: u32, blocks: u32): u32 {
+  probeOne(low, high, blocks, false);
+  return load<u8>(ANSWERS_AT);
 }

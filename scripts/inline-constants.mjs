@@ -1,0 +1,42 @@
+// An esbuild plugin that writes each named numeric constant out where it is used. A bundle holds constants
+// in `var`s, which V8 must load and check on every use: dividing by 2^32 then really is a division.
+import ts from 'typescript';
+
+let program;
+
+function createProgram() {
+  const { config } = ts.readConfigFile('tsconfig.json', ts.sys.readFile);
+  const { fileNames, options } = ts.parseJsonConfigFileContent(config, ts.sys, '.');
+  return ts.createProgram(fileNames, options);
+}
+
+/** Whether `node` reads a name in CONSTANT_CASE, rather than declaring, importing or exporting it. */
+function readsConstant(node) {
+  return ts.isIdentifier(node) && /^[A-Z][A-Z\d_]+$/.test(node.text) && node.parent.name !== node;
+}
+
+function withConstantsInlined(path) {
+  program ??= createProgram();
+  const checker = program.getTypeChecker();
+  const file = program.getSourceFile(path);
+  let text = '';
+  let copied = 0;
+  function visit(node) {
+    if (ts.isImportDeclaration(node) || ts.isExportDeclaration(node) || ts.isTypeQueryNode(node)) return;
+    const type = readsConstant(node) ? checker.getTypeAtLocation(node) : undefined;
+    if (type?.isNumberLiteral()) {
+      text += `${file.text.slice(copied, node.getStart())}(${type.value})`;
+      copied = node.end;
+    }
+    ts.forEachChild(node, visit);
+  }
+  visit(file);
+  return text + file.text.slice(copied);
+}
+
+export const inlineConstants = {
+  name: 'inline-constants',
+  setup(build) {
+    build.onLoad({ filter: /\.ts$/ }, ({ path }) => ({ contents: withConstantsInlined(path), loader: 'ts' }));
+  },
+};

@@ -1,0 +1,36 @@
+// Lookups in the binary fuse table at DATA_AT. The twin of tables/fuse-table.ts.
+import { ANSWERS_AT, HASHES_AT } from '../layout';
+import { multiplyHigh, scramble } from './arithmetic';
+import { bitsFrom, lowBits } from './packed';
+
+function matches(low: u32, high: u32, segmentLength: u32, segmentCount: u32, bits: u32, salt: u32): u32 {
+  const salted = high + low * salt;
+  const mixed = scramble(low ^ salted);
+  const first = multiplyHigh(salted, segmentLength * segmentCount);
+  const second = (first + segmentLength) ^ multiplyHigh(mixed, segmentLength);
+  const third = (first + 2 * segmentLength) ^ (mixed & (segmentLength - 1));
+  const values = bitsFrom(first, bits) ^ bitsFrom(second, bits) ^ bitsFrom(third, bits);
+  return u32(lowBits(low ^ u32(values), bits) == 0);
+}
+
+/** Looks up one hash. */
+export function has(low: u32, high: u32, segmentLength: u32, segmentCount: u32, bits: u32, salt: u32): u32 {
+  return matches(low, high, segmentLength, segmentCount, bits, salt);
+}
+
+/** Looks up `count` hashes. */
+export function probe(
+  count: u32,
+  _adding: u32,
+  segmentLength: u32,
+  segmentCount: u32,
+  bits: u32,
+  salt: u32,
+): u32 {
+  for (let index: u32 = 0; index < count; index++) {
+    const low = load<u32>(index << 3, HASHES_AT);
+    const high = load<u32>(index << 3, HASHES_AT + 4);
+    store<u8>(index, matches(low, high, segmentLength, segmentCount, bits, salt), ANSWERS_AT);
+  }
+  return 0;
+}
