@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { defineConfig, type Options } from 'tsup';
-import { inlineConstants } from './scripts/inline-constants.mjs';
+import { inlineConstants, withConstantsInlined } from './scripts/inline-constants.mjs';
 
 const portableEntries = {
   index: 'src/index.ts',
@@ -11,6 +11,19 @@ const portableEntries = {
   'formats-murmur3': 'src/formats/hashes/murmur3.ts',
 };
 const entry = { ...portableEntries, node: 'src/node/index.ts' };
+
+/**
+ * Makes the other entries import the main one, so that its code forms one chunk instead of one for each
+ * combination of entries. Loading each file takes about as long as compiling the kernel.
+ */
+const oneCoreChunk = {
+  name: 'one-core-chunk',
+  setup: (build) =>
+    build.onLoad({ filter: /(hashers|(redis|formats|node)[\\/]index)\.ts$/ }, ({ path }) => ({
+      contents: `${withConstantsInlined(path)}import '../index.js';`,
+      loader: 'ts',
+    })),
+};
 
 /** Kernels that only add speed, and would take a bundle of BloomFilter past 8 KB. */
 const BEYOND_BUDGET = ['bloom-table', 'text-ends'];
@@ -31,7 +44,7 @@ function buildWithout(names: string[], options: Options): Options {
     splitting: true,
     removeNodeProtocol: false,
     silent: true,
-    esbuildPlugins: [inlineConstants, ...swaps],
+    esbuildPlugins: [oneCoreChunk, inlineConstants, ...swaps],
     ...options,
   };
 }

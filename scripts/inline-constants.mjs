@@ -15,7 +15,8 @@ function readsConstant(node) {
   return ts.isIdentifier(node) && /^[A-Z][A-Z\d_]+$/.test(node.text) && node.parent.name !== node;
 }
 
-function withConstantsInlined(path) {
+/** The source of a file, with its constants written out. */
+export function withConstantsInlined(path) {
   program ??= createProgram();
   const checker = program.getTypeChecker();
   const file = program.getSourceFile(path);

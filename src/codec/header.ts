@@ -82,9 +82,10 @@ export function decodeHeader(bytes: Uint8Array): Header {
     throw corrupt('it is not a might-contain filter');
   }
   const version = view.getUint16(VERSION_AT, true);
-  const kind = KINDS[view.getUint16(KIND_AT, true) - 1];
+  const kindNumber = view.getUint16(KIND_AT, true);
+  const kind = KINDS[kindNumber - 1];
   if (version !== VERSION || !kind) {
-    throw corrupt(`it is damaged, or its kind or version ${version} needs a newer might-contain`);
+    throw corrupt(`version ${version}, kind ${kindNumber} is damaged or needs a newer might-contain`);
   }
   const end = FIXED_HEADER_BYTES + 8 * view.getUint32(PARAMETER_COUNT_AT, true);
   const numbers: number[] = [];

@@ -21,7 +21,7 @@ export function storedKind<K extends Kind>(kinds: readonly K[], header: Header, 
     );
   }
   if (kind.byteLength(header) !== tableBytes || tableBytes > MAX_TABLE_BYTES) {
-    throw corrupt(`it is damaged or cut short`);
+    throw corrupt(`its header does not fit a table of ${tableBytes} bytes`);
   }
   return kind;
 }

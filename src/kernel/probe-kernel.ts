@@ -1,7 +1,7 @@
 // Runs batch probes in WebAssembly, which can reach only tables inside its memory.
 import { kernelOn } from './instances.js';
-import { ANSWERS_AT, DATA_AT, HASHES_AT } from './layout.js';
-import { answers, hashes, prepareScratch, scratchMemory } from './scratch.js';
+import { ANSWERS_AT, CHUNK_KEYS, DATA_AT, HASHES_AT } from './layout.js';
+import { answers, hashes, keyBuffer, prepareScratch, scratchMemory } from './scratch.js';
 import { createMemory, type KernelMemory } from './webassembly.js';
 
 /** What each probe module in ./assembly exports.  */
@@ -24,7 +24,14 @@ const COPIED_BYTES_PER_KEY = 128;
 /** For fewer keys, copying their hashes costs more than the kernel saves. */
 const MIN_KEYS = 16;
 
-const memoryOf = /* @__PURE__ */ new WeakMap<Uint8Array, KernelMemory>();
+/** The memory that a table owns, with its counterparts of the scratch arrays. */
+interface Home {
+  readonly memory: KernelMemory;
+  readonly hashes: Int32Array;
+  readonly answers: Uint8Array;
+}
+
+const homes = /* @__PURE__ */ new WeakMap<Uint8Array, Home>();
 let ownMemories = 0;
 let collector: FinalizationRegistry<unknown> | undefined;
 
@@ -37,8 +44,13 @@ export function allocateTable(byteLength: number): Uint8Array {
   ownMemories++;
   collector ??= new FinalizationRegistry(() => ownMemories--);
   collector.register(memory, 0);
-  const table = new Uint8Array(memory.buffer, DATA_AT, byteLength);
-  memoryOf.set(table, memory);
+  const { buffer } = memory;
+  const table = new Uint8Array(buffer, DATA_AT, byteLength);
+  homes.set(table, {
+    memory,
+    hashes: new Int32Array(buffer, HASHES_AT, 2 * CHUNK_KEYS),
+    answers: new Uint8Array(buffer, ANSWERS_AT, CHUNK_KEYS),
+  });
   return table;
 }
 
@@ -47,7 +59,7 @@ export function ownKernel<Exports = { has: KeyProbe }>(
   binary: string,
   table: Uint8Array,
 ): Exports | undefined {
-  return kernelOn<Exports>(memoryOf.get(table), binary) || undefined;
+  return kernelOn<Exports>(homes.get(table)?.memory, binary) || undefined;
 }
 
 /**
@@ -61,18 +73,16 @@ function probeInKernel(
   adding: boolean,
   shape: number[],
 ): number | undefined {
-  const own = memoryOf.get(table);
-  const memory =
-    count >= MIN_KEYS && (own ?? (table.length <= COPIED_BYTES_PER_KEY * count && scratchMemory));
-  const kernel = kernelOn<ProbeExports>(memory, binary);
-  if (!memory || !kernel) return undefined;
-  const inside = new Uint8Array(memory.buffer, DATA_AT, table.length);
-  if (own) new Int32Array(memory.buffer, HASHES_AT).set(hashes);
-  else inside.set(table);
-  const fresh = kernel.probe(count, +adding, ...shape);
-  if (!adding) answers.set(new Uint8Array(memory.buffer, ANSWERS_AT, count));
-  else if (!own) table.set(inside);
-  return fresh;
+  const home = homes.get(table);
+  const memory = home ? home.memory : table.length <= COPIED_BYTES_PER_KEY * count && scratchMemory;
+  const kernel = count >= MIN_KEYS && kernelOn<ProbeExports>(memory, binary);
+  if (!kernel) return undefined;
+  if (home) home.hashes.set(hashes);
+  else keyBuffer.bytes.set(table);
+  const result = kernel.probe(count, +adding, ...shape);
+  if (home && !adding) answers.set(home.answers);
+  if (!home && adding) table.set(keyBuffer.bytes.subarray(0, table.length));
+  return result;
 }
 
 /** Looks the current chunk up into `answers`. False if the caller must do it, for some keys or all. */

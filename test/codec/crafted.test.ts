@@ -79,7 +79,7 @@ describe.each(KINDS)('$className', ({ holding }) => {
 test('100 bytes that claim 2^34 bits are refused by their length', () => {
   const bytes = edited(BloomFilter.withSize(192, 1).toBytes(), (copy) => copy.writeDoubleLE(2 ** 34, 56));
   expect(bytes).toHaveLength(100);
-  expect(() => BloomFilter.fromBytes(bytes)).toThrow(/damaged or cut short/);
+  expect(() => BloomFilter.fromBytes(bytes)).toThrow(/does not fit a table of 24 bytes/);
 });
 
 test('a later version or kind is named', () => {

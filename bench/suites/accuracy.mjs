@@ -1,0 +1,78 @@
+// The large cells of the error-rate grid, which take too long for the tests. Fails if a rate is over its ceiling.
+import * as library from 'might-contain';
+import { mostHits } from '../../test/support/statistics.mjs';
+import { OWN_KINDS } from '../support/contenders.mjs';
+import { FAMILIES, generate, range } from '../support/keys.mjs';
+import { count, printTable } from '../support/report.mjs';
+import { countHits } from '../support/timing.mjs';
+
+const RATES = [0.5, 0.1, 0.01, 1e-3, 1e-4, 1e-6];
+
+/** A multiple of every number of probes below. */
+const SLICE = 1_000_000;
+
+/** Twenty expected hits at the lowest rate. */
+const probesFor = (errorRate) => Math.max(SLICE, Math.round(20 / errorRate));
+
+function* slices(family, length, start) {
+  for (let at = 0; at < length; at += SLICE) {
+    const size = Math.min(SLICE, length - at);
+    yield family === 'integers' ? range(size, start + at) : [...generate(FAMILIES[family], size, start + at)];
+  }
+}
+
+/** The hits of each cell among `length` keys. All cells see each slice, since making keys is the slow part. */
+function hitsOf(cells, family, start, lengthOf) {
+  const hits = cells.map(() => 0);
+  let done = 0;
+  for (const keys of slices(family, Math.max(...cells.map(lengthOf)), start)) {
+    cells.forEach((cell, index) => {
+      if (done < lengthOf(cell)) hits[index] += countHits(cell.filter.mightContainMany(keys));
+    });
+    done += keys.length;
+  }
+  return hits;
+}
+
+function measureGroup(names, family, n) {
+  const cells = names.flatMap((name) =>
+    RATES.map((errorRate) => {
+      const Filter = library[name];
+      // The scalable filter starts small, so that the rate is that of a whole chain.
+      const capacity = name === 'ScalableBloomFilter' ? Math.ceil(n / 1023) : n;
+      const filter = Filter.prototype.add
+        ? new Filter(capacity, errorRate, OWN_KINDS[name])
+        : Filter.from(generate(FAMILIES[family], n), errorRate);
+      return { name, errorRate, filter };
+    }),
+  );
+  for (const keys of slices(family, n, 0)) for (const { filter } of cells) filter.addAll?.(keys);
+  if (hitsOf(cells, family, 0, () => n).some((found) => found < n)) throw new Error('A key was lost');
+  const hits = hitsOf(cells, family, n, ({ errorRate }) => probesFor(errorRate));
+  return cells.map(({ name, errorRate }, index) => ({ name, family, n, errorRate, hits: hits[index] }));
+}
+
+export function run({ keys }) {
+  const [bloom, blocked, ...others] = Object.keys(OWN_KINDS);
+  const groups = [
+    ...Object.keys(FAMILIES).flatMap((family) =>
+      [keys / 10, 10 * keys].map((n) => [[bloom, blocked], family, n]),
+    ),
+    [others, 'ids', keys],
+    [others, 'integers', 10 * keys],
+  ];
+  const cells = groups.flatMap(([names, family, n]) => measureGroup(names, family, Math.ceil(n)));
+  const rows = cells.filter(({ errorRate }) => errorRate === RATES[0]);
+  const column = (errorRate, offset) => [
+    errorRate,
+    (row) => (cells[cells.indexOf(row) + offset].hits / probesFor(errorRate) / errorRate).toFixed(2),
+  ];
+  printTable('The measured rate at capacity over the rate asked for', rows, {
+    Filter: (row) => row.name,
+    Keys: (row) => `${count(row.n)} ${row.family}`,
+    ...Object.fromEntries(RATES.map(column)),
+  });
+  const over = cells.filter(({ hits, errorRate }) => hits > mostHits(probesFor(errorRate), errorRate));
+  if (over.length > 0) throw new Error(`Over the rate by more than sampling error: ${JSON.stringify(over)}`);
+  return cells.map((cell) => ({ ...cell, probes: probesFor(cell.errorRate) }));
+}

@@ -1,0 +1,62 @@
+// Time and memory as the number of keys grows. The keys are integers, which take next to no memory.
+import * as library from 'might-contain';
+import { RATE } from '../support/contenders.mjs';
+import { isolate } from '../support/isolate.mjs';
+import { halfPresent, range } from '../support/keys.mjs';
+import { count, figure, percent, printTable } from '../support/report.mjs';
+import { countHits, timerOf } from '../support/timing.mjs';
+
+const LOOKUPS = 2_000_000;
+
+/** The scalable and expiring filters are made of BloomFilter's table. */
+const NAMES = [
+  'BloomFilter',
+  'BlockedBloomFilter',
+  'CountingBloomFilter',
+  'CuckooFilter',
+  'QuotientFilter',
+  'BinaryFuseFilter',
+];
+
+const peakBytes = () => 1024 * process.resourceUsage().maxRSS;
+
+export function prepare({ name, n }) {
+  const Filter = library[name];
+  const keys = range(n);
+  const build = () => {
+    if (!Filter.prototype.add) return Filter.from(keys, RATE);
+    const built = new Filter(n, RATE);
+    built.addAll(keys);
+    return built;
+  };
+  const before = process.memoryUsage.rss();
+  const start = performance.now();
+  const filter = build();
+  const once = ((performance.now() - start) * 1e6) / n;
+  const peak = peakBytes() - before;
+  const asked = halfPresent(LOOKUPS, n);
+  const rate = countHits(filter.mightContainMany(range(LOOKUPS, n))) / LOOKUPS;
+  const lookup = timerOf(LOOKUPS, () => filter.mightContainMany(asked));
+  // A small filter is built again, since compiling the code was most of the first time.
+  const timers = n > 1e6 ? { lookup } : { lookup, build: timerOf(n, build) };
+  return { facts: { build: once, rate, byteLength: filter.byteLength, peak }, timers };
+}
+
+export async function run({ keys }) {
+  const rows = [];
+  for (const name of NAMES) {
+    for (const n of [keys / 100, keys, 10 * keys, 100 * keys].map(Math.ceil)) {
+      rows.push(await isolate(import.meta.url, { name, n }, 3));
+    }
+  }
+  printTable('Integer keys in batches: ns a key, and the rise in peak resident memory while building', rows, {
+    Filter: (row) => row.name,
+    Keys: (row) => count(row.n),
+    Build: (row) => figure(row.build),
+    Lookup: (row) => figure(row.lookup),
+    Rate: (row) => percent(row.rate),
+    'Table, MB': (row) => (row.byteLength / 1e6).toPrecision(3),
+    'Peak, MB': (row) => figure(row.peak / 1e6),
+  });
+  return rows;
+}

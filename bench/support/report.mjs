@@ -1,0 +1,22 @@
+/** Prints a Markdown table. `columns` maps each heading to a function from a row to its cell. */
+export function printTable(title, rows, columns) {
+  const line = (cells) => `| ${cells.join(' | ')} |`;
+  const headings = Object.keys(columns);
+  const body = rows.map((row) => line(Object.values(columns).map((cell) => cell(row) ?? '')));
+  console.log(['', title, '', line(headings), line(headings.map(() => '---')), ...body].join('\n'));
+}
+
+/** A number with separators: one decimal under 100, none from there on. Empty if there is none. */
+export function figure(value) {
+  const digits = value < 100 ? 1 : 0;
+  return value?.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits });
+}
+
+/** One time over another. Empty if either is missing. */
+export function ratio(over, under) {
+  return over && under ? `${over < 10 * under ? (over / under).toFixed(2) : figure(over / under)}x` : '';
+}
+
+export const percent = (share) => `${(100 * share).toFixed(2)}%`;
+
+export const count = (value) => Math.round(value).toLocaleString('en-US');
