@@ -11,6 +11,7 @@ const MODULES = [
   'cuckoo',
   'fuse',
   'quotient',
+  'signed-murmur2',
   'signed-murmur3',
   'xxph3',
   'murmur64a',

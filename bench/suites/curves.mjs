@@ -1,6 +1,6 @@
 // The measured rate against bits a key, and against load. These are the data of two charts.
 import * as library from 'might-contain';
-import { OWN_KINDS, RATE } from '../support/contenders.mjs';
+import { holding, OWN_KINDS, RATE } from '../support/contenders.mjs';
 import { addIntegers, range } from '../support/keys.mjs';
 import { figure, percent, printTable } from '../support/report.mjs';
 import { countHits } from '../support/timing.mjs';
@@ -19,7 +19,7 @@ function sizePoint(name, errorRate, n) {
   const filter =
     name === 'ScalableBloomFilter'
       ? addIntegers(new library.ScalableBloomFilter(Math.ceil(n / 1023), errorRate), n)
-      : library[name].from(range(n), errorRate, OWN_KINDS[name]);
+      : holding(library, name, range(n), errorRate);
   return {
     curve: 'size',
     name,

@@ -1,6 +1,6 @@
 // Time and memory as the number of keys grows. The keys are integers, which take next to no memory.
 import * as library from 'might-contain';
-import { RATE } from '../support/contenders.mjs';
+import { holding } from '../support/contenders.mjs';
 import { isolate } from '../support/isolate.mjs';
 import { halfPresent, range } from '../support/keys.mjs';
 import { count, figure, percent, printTable } from '../support/report.mjs';
@@ -21,14 +21,8 @@ const NAMES = [
 const peakBytes = () => 1024 * process.resourceUsage().maxRSS;
 
 export function prepare({ name, n }) {
-  const Filter = library[name];
   const keys = range(n);
-  const build = () => {
-    if (!Filter.prototype.add) return Filter.from(keys, RATE);
-    const built = new Filter(n, RATE);
-    built.addAll(keys);
-    return built;
-  };
+  const build = () => holding(library, name, keys);
   const before = process.memoryUsage.rss();
   const start = performance.now();
   const filter = build();

@@ -39,7 +39,7 @@ const bloomFilters = (className, byteLength) => () => {
   return { ...made, add: ownCalls.add, has: (filter, key) => filter.has(key), byteLength, maxKeys: 3000 };
 };
 
-/** The kinds of this library that take the arguments `(capacity, errorRate, options)`, or are built by `from`. */
+/** The classes of this library, with the options that each needs. */
 export const OWN_KINDS = {
   BloomFilter: undefined,
   BlockedBloomFilter: undefined,
@@ -50,6 +50,15 @@ export const OWN_KINDS = {
   BinaryFuseFilter: undefined,
   ExpiringBloomFilter: { ttl: 3_600_000 },
 };
+
+/** A filter of one of those kinds that is sized for `keys` and holds them. */
+export function holding(library, className, keys, errorRate = RATE) {
+  const Filter = library[className];
+  if (!Filter.prototype.add) return Filter.from(keys, errorRate);
+  const filter = new Filter(keys.length, errorRate, OWN_KINDS[className]);
+  filter.addAll(keys);
+  return filter;
+}
 
 export const CONTENDERS = {
   ...Object.fromEntries(Object.entries(OWN_KINDS).map(([name, options]) => [name, own(name, options)])),

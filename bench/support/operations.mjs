@@ -1,5 +1,5 @@
 // Times the operations of one contender on one shape of key, in nanoseconds a key.
-import { CONTENDERS, OWN_KINDS } from './contenders.mjs';
+import { CONTENDERS, holding, OWN_KINDS } from './contenders.mjs';
 import { halfPresent, range, SHAPES } from './keys.mjs';
 import { countHits, timerOf } from './timing.mjs';
 
@@ -11,8 +11,8 @@ async function useEverything() {
   const library = await import('might-contain');
   for (const makeKeys of Object.values(SHAPES)) {
     const keys = makeKeys(range(10_000));
-    for (const [className, options] of Object.entries(OWN_KINDS)) {
-      const filter = library[className].from(keys, 0.01, options);
+    for (const className of Object.keys(OWN_KINDS)) {
+      const filter = holding(library, className, keys);
       filter.clear?.();
       for (const key of keys) filter.add?.(key);
       for (const key of keys) filter.mightContain(key);

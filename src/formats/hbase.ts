@@ -1,9 +1,10 @@
 import { checkFraction, checkInteger, checkNumber } from '../arguments.js';
+import { hashes } from '../kernel/scratch.js';
 import { checkTableSize } from '../sizing/limits.js';
 import { remainder, visitBit } from './bits.js';
 import { checkInput, checkStoredSize, malformed, unsupported } from './checks.js';
 import { FlatFilter, type FlatImage } from './foreign-filter.js';
-import { signedMurmur2 } from './hashes/murmur32.js';
+import { signedMurmur2Pair } from './hashes/murmur32.js';
 import { type Dialect, KeyEncoder, type KeyTypeOptions } from './key-encoder.js';
 
 /** The options of `HBaseFilter.fromBytes`: what an HFile keeps in its Bloom metadata, not in the chunk. */
@@ -133,8 +134,9 @@ export class HBaseFilter extends FlatFilter {
     const { bits, hashCount } = this.image;
     const modulus = 8 * bits.length;
     if (insert) this.#load.keyCount++;
-    let hash = signedMurmur2(key, length, 0);
-    const step = signedMurmur2(key, length, hash);
+    signedMurmur2Pair.run(key, length);
+    let hash = hashes[0];
+    const step = hashes[1];
     let absent = 0;
     for (let probe = 0; probe < hashCount && (insert || !absent); probe++) {
       absent |= visitBit(bits, remainder(Math.abs(hash), modulus), insert);

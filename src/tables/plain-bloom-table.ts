@@ -41,10 +41,10 @@ export class PlainBloomTable extends BitTable implements BloomShape {
     const { bytes, cells, k } = this;
     const low = hashes[slot];
     const high = hashes[slot + 1];
-    const segment = probeSegment(high, this.segments) * (cells >> 3);
+    const segment = Math.imul(probeSegment(high, this.segments), cells >> 3);
     for (let probe = 0; probe < k; probe++) {
       const cell = probeCell(low, high, probe, cells);
-      if ((bytes[segment + (cell >> 3)] & (1 << (cell & 7))) === 0) return false;
+      if ((bytes[(segment + (cell >> 3)) | 0] & (1 << (cell & 7))) === 0) return false;
     }
     return true;
   }
@@ -53,11 +53,11 @@ export class PlainBloomTable extends BitTable implements BloomShape {
     const { bytes, cells, k } = this;
     const low = hashes[slot];
     const high = hashes[slot + 1];
-    const segment = probeSegment(high, this.segments) * (cells >> 3);
+    const segment = Math.imul(probeSegment(high, this.segments), cells >> 3);
     let fresh = 0;
     for (let probe = 0; probe < k; probe++) {
       const cell = probeCell(low, high, probe, cells);
-      fresh += this.setBit(bytes, segment + (cell >> 3), cell & 7);
+      fresh = (fresh + this.setBit(bytes, (segment + (cell >> 3)) | 0, cell & 7)) | 0;
     }
     return this.tally(fresh);
   }

@@ -49,7 +49,7 @@ export class QuotientTable implements QuotientShape {
 
     const free = this.endOfCluster(end, 1);
     index.shiftOffsets(quotient, free, 1);
-    for (let to = free; to > position; to--) this.move(to - 1, to);
+    this.shift(position + 1, free, 1);
     this.write(position, remainder, +(position === end));
     if (hasRun && position === end) index.setBit(RUN_ENDS, end - 1, 0);
     index.setBit(OCCUPIED, quotient, 1);
@@ -70,7 +70,7 @@ export class QuotientTable implements QuotientShape {
       if (this.startsRun(quotient, position)) index.setBit(OCCUPIED, quotient, 0);
       else index.setBit(RUN_ENDS, position - 1, 1);
     }
-    for (let to = position; to < last; to++) this.move(to + 1, to);
+    this.shift(position, last - 1, -1);
     this.write(last, 0, 0);
     this.count--;
     return true;
@@ -122,7 +122,18 @@ export class QuotientTable implements QuotientShape {
     this.index.setBit(RUN_ENDS, position, endsRun);
   }
 
-  private move(from: number, to: number): void {
-    this.write(to, this.remainderAt(from), this.index.bit(RUN_ENDS, from));
+  /** Gives each position from `first` to `last` what was `step` (1 or -1) before it. */
+  private shift(first: number, last: number, step: number): void {
+    if (first > last) return;
+    const { index, remainders } = this;
+    index.shiftRunEnds(first, last, step);
+    if (last + 1 < this.slots) {
+      remainders.shift(first, last, step);
+      return;
+    }
+    // Round the end of the ring, one by one.
+    for (let to = step > 0 ? last : first; to >= first && to <= last; to -= step) {
+      remainders.set(index.wrap(to), this.remainderAt(to - step));
+    }
   }
 }

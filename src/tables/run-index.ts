@@ -43,6 +43,23 @@ export class RunIndex {
     this.view.setUint8(at, (this.view.getUint8(at) & ~(1 << (position & 7))) | (bit << (position & 7)));
   }
 
+  /** Gives each position from `first` to `last` the run end that was `step` (1 or -1) before it, a word at a time. */
+  shiftRunEnds(first: number, last: number, step: number): void {
+    for (
+      let start = (step > 0 ? last : first) & -32;
+      start <= last && start + 31 >= first;
+      start -= 32 * step
+    ) {
+      const mask = (-1 << Math.max(0, first - start)) & (-1 >>> Math.max(0, start + 31 - last));
+      const ends = this.word(RUN_ENDS, start);
+      const moved =
+        step > 0
+          ? (ends << 1) | this.bit(RUN_ENDS, Math.max(0, start - 1))
+          : (ends >>> 1) | (this.bit(RUN_ENDS, start + 32) << 31);
+      this.view.setInt32(this.wordAt(RUN_ENDS, start), (ends & ~mask) | (moved & mask), true);
+    }
+  }
+
   /**
    * The position after the runs of the quotients before `position`, and after its own too if `including`
    * is 1. It is `position` or less if none of them reaches that far.
@@ -95,9 +112,13 @@ export class RunIndex {
     return (this.wrap(position) >> 6) * BLOCK_METADATA_BYTES;
   }
 
+  private wordAt(bitmap: Bitmap, position: number): number {
+    return this.blockAt(position) + bitmap + ((position >> 3) & 4);
+  }
+
   /** The 32 bits of a bitmap that include `position`. */
   private word(bitmap: Bitmap, position: number): number {
-    return this.view.getInt32(this.blockAt(position) + bitmap + ((position >> 3) & 4), true);
+    return this.view.getInt32(this.wordAt(bitmap, position), true);
   }
 
   private storedOffset(start: number): number {

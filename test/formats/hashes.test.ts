@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import murmurHash3 from 'murmurhash3js-revisited';
 import { beforeAll, expect, test } from 'vitest';
 import { remainder64 } from '../../src/formats/bits.js';
+import { signedMurmur2Pair } from '../../src/formats/hashes/murmur32.js';
 import { murmur64aPair } from '../../src/formats/hashes/murmur64a.js';
 import { signedMurmur3 } from '../../src/formats/hashes/signed-murmur3.js';
 import { xxph3 } from '../../src/formats/hashes/xxph3.js';
@@ -15,14 +16,15 @@ const [noise] = fc.sample(fc.noBias(fc.uint8Array({ minLength: 5000, maxLength: 
   numRuns: 1,
 });
 
-const WIDE_HASHES = [
+const KERNEL_HASHES = [
   ['signedMurmur3', 4, (key, length) => signedMurmur3.run(key, length)],
   ['murmur64aPair', 4, (key, length) => murmur64aPair.run(key, length)],
+  ['signedMurmur2Pair', 2, (key, length) => signedMurmur2Pair.run(key, length)],
   ['xxph3', 2, xxph3],
 ];
 
 // A key in the scratch memory goes to the kernel, and any other to the plain version.
-test.runIf(process.env.EXPECTED_BACKEND === 'wasm-simd').each(WIDE_HASHES)(
+test.runIf(process.env.EXPECTED_BACKEND === 'wasm-simd').each(KERNEL_HASHES)(
   '%s: the kernel and the plain version agree at every length',
   (_name, words, hash) => {
     const filler = new Uint8Array(keyBuffer.bytes.length).fill(0xff);
@@ -42,7 +44,7 @@ test("the hash kernels leave the other kernels' constants alone", () => {
   const filter = new BlockedBloomFilter(2000);
   const keys = Array.from({ length: 2000 }, (_, index) => index);
   filter.addAll(keys);
-  for (const [, , hash] of WIDE_HASHES) hash(keyBuffer.view, 3000);
+  for (const [, , hash] of KERNEL_HASHES) hash(keyBuffer.view, 3000);
   expect(filter.mightContainMany(keys)).not.toContain(0);
 });
 

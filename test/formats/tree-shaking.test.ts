@@ -9,7 +9,7 @@ const MARKS = {
   CassandraFilter: ['nodetool', '.00819', binaries.SIGNED_MURMUR3_BINARY],
   LevelDbFilter: ['"leveldb"'],
   RocksDbFilter: ['Ribbon', `${0x396cfeb8}`, binaries.XXPH3_BINARY],
-  HBaseFilter: ['Jenkins'],
+  HBaseFilter: ['Jenkins', binaries.SIGNED_MURMUR2_BINARY],
   RedisBloomDump: ['sub-filter', binaries.MURMUR64A_BINARY],
 };
 
@@ -20,6 +20,7 @@ async function bundle(name, conditions = []) {
     format: 'esm',
     minify: true,
     write: false,
+    logLevel: 'error',
     conditions,
   });
   return outputFiles[0].text;

@@ -1,4 +1,7 @@
 // The two 32-bit relatives of MurmurHash that LevelDB and HBase use.
+import { SIGNED_MURMUR2_BINARY } from '../../kernel/binaries.js';
+import { hashes } from '../../kernel/scratch.js';
+import { KernelHash } from './kernel-hash.js';
 
 const LEVELDB_SEED = 0xbc9f1d34;
 const LEVELDB_MULTIPLIER = 0xc6a4a793;
@@ -19,7 +22,7 @@ export function levelDbHash(key: DataView, length: number): number {
 }
 
 /** HBase's MurmurHash2, which reads the last 1 to 3 bytes as signed. */
-export function signedMurmur2(key: DataView, length: number, seed: number): number {
+function signedMurmur2(key: DataView, length: number, seed: number): number {
   let hash = seed ^ length;
   let at = 0;
   for (; at + 4 <= length; at += 4) {
@@ -33,3 +36,12 @@ export function signedMurmur2(key: DataView, length: number, seed: number): numb
   hash = Math.imul(hash ^ (hash >>> 13), MURMUR2_MULTIPLIER);
   return hash ^ (hash >>> 15);
 }
+
+/** HBase's two hashes of a key, of which the first is the second's seed. */
+export const signedMurmur2Pair: KernelHash = /* @__PURE__ */ new KernelHash(
+  SIGNED_MURMUR2_BINARY,
+  (key, length) => {
+    hashes[0] = signedMurmur2(key, length, 0);
+    hashes[1] = signedMurmur2(key, length, hashes[0]);
+  },
+);

@@ -1,7 +1,7 @@
 // MurmurHash64A twice, as RedisBloom runs it: seeded with its own multiplier, then with that first result.
 import { MURMUR64A_BINARY } from '../../kernel/binaries.js';
 import { hashes } from '../../kernel/scratch.js';
-import { WideHash } from './wide-hash.js';
+import { KernelHash } from './kernel-hash.js';
 import { Word64 } from './word64.js';
 
 const M = /* @__PURE__ */ new Word64(0xc6a4a793, 0x5bd1e995);
@@ -31,4 +31,4 @@ function plainHash(key: DataView, length: number): void {
 }
 
 /** Gives the first hash in `hashes[0]` and `hashes[1]`, then the second. */
-export const murmur64aPair: WideHash = /* @__PURE__ */ new WideHash(MURMUR64A_BINARY, plainHash);
+export const murmur64aPair: KernelHash = /* @__PURE__ */ new KernelHash(MURMUR64A_BINARY, plainHash);

@@ -1,7 +1,7 @@
 // Cassandra's MurmurHash3 x64 128. It reads the last 0 to 15 bytes as signed, so no standard one can stand in.
 import { SIGNED_MURMUR3_BINARY } from '../../kernel/binaries.js';
 import { hashes } from '../../kernel/scratch.js';
-import { WideHash } from './wide-hash.js';
+import { KernelHash } from './kernel-hash.js';
 import { Word64 } from './word64.js';
 
 const C1 = /* @__PURE__ */ new Word64(0x87c37b91, 0x114253d5);
@@ -56,4 +56,4 @@ function plainHash(key: DataView, length: number): void {
 }
 
 /** Gives `h1` in `hashes[0]` and `hashes[1]`, then `h2`. */
-export const signedMurmur3: WideHash = /* @__PURE__ */ new WideHash(SIGNED_MURMUR3_BINARY, plainHash);
+export const signedMurmur3: KernelHash = /* @__PURE__ */ new KernelHash(SIGNED_MURMUR3_BINARY, plainHash);

@@ -2,7 +2,7 @@
 import { multiplyHigh, WORD_RANGE } from '../../hashing/arithmetic.js';
 import { XXPH3_BINARY } from '../../kernel/binaries.js';
 import { hashes } from '../../kernel/scratch.js';
-import { WideHash } from './wide-hash.js';
+import { KernelHash } from './kernel-hash.js';
 import { Word64 } from './word64.js';
 
 /** XXH3's 192-byte default secret, as little-endian words. */
@@ -133,11 +133,11 @@ function plainHash(key: DataView, length: number): void {
   avalanche(hash).store(hashes, 0);
 }
 
-const wideHash = /* @__PURE__ */ new WideHash(XXPH3_BINARY, plainHash);
+const kernelHash = /* @__PURE__ */ new KernelHash(XXPH3_BINARY, plainHash);
 
 /** Writes the hash of the first `length` bytes of `key` to `hashes[0]` and `hashes[1]`. */
 export function xxph3(key: DataView, length: number): void {
   // The kernel has no data of its own, since every module on the scratch memory would share its address.
   hashes.set(SECRET);
-  wideHash.run(key, length);
+  kernelHash.run(key, length);
 }

@@ -9,11 +9,8 @@ interface HashExports {
 /** Writes the hash of the first `length` bytes of `key` to the start of `hashes`. */
 type PlainHash = (key: DataView, length: number) => void;
 
-/**
- * A hash made of 64-bit multiplications. Each is one instruction in WebAssembly and a dozen in halves, so
- * the plain version serves only hosts without it and keys too long for the scratch memory.
- */
-export class WideHash {
+/** A hash that runs in WebAssembly. Its plain version serves hosts without that, and keys too long for the scratch memory. */
+export class KernelHash {
   private readonly binary: string;
   private readonly plain: PlainHash;
   /** Undefined until first used; false where the plain version runs. */
