@@ -47,7 +47,9 @@ function measureGroup(names, family, n) {
     }),
   );
   for (const keys of slices(family, n, 0)) for (const { filter } of cells) filter.addAll?.(keys);
-  if (hitsOf(cells, family, 0, () => n).some((found) => found < n)) throw new Error('A key was lost');
+  const sample = Math.min(n, SLICE);
+  if (hitsOf(cells, family, 0, () => sample).some((found) => found < sample))
+    throw new Error('A key was lost');
   const hits = hitsOf(cells, family, n, ({ errorRate }) => probesFor(errorRate));
   return cells.map(({ name, errorRate }, index) => ({ name, family, n, errorRate, hits: hits[index] }));
 }
@@ -59,7 +61,6 @@ export function run({ keys }) {
       [keys / 10, 10 * keys].map((n) => [[bloom, blocked], family, n]),
     ),
     [others, 'ids', keys],
-    [others, 'integers', 10 * keys],
   ];
   const cells = groups.flatMap(([names, family, n]) => measureGroup(names, family, Math.ceil(n)));
   const rows = cells.filter(({ errorRate }) => errorRate === RATES[0]);

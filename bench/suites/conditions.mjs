@@ -1,4 +1,4 @@
-// BloomFilter away from the best case: other types of key, a process that uses everything, no WebAssembly.
+// BloomFilter away from the best case: other types of key, a process that uses everything, other builds.
 import { compare } from '../support/isolate.mjs';
 import { OPERATIONS_URL } from '../support/operations.mjs';
 import { figure, printTable, ratio } from '../support/report.mjs';
@@ -10,10 +10,6 @@ export async function run({ keys, rounds }) {
       tasks.map((task) => ({ name: 'BloomFilter', keys, operations: ['add', 'lookup'], ...task })),
       rounds,
     );
-  const pairs = async (tasks, change) => {
-    const results = await measure(tasks.flatMap((task) => [task, { ...task, ...change }]));
-    return tasks.map((_, index) => ({ ...results[2 * index + 1], base: results[2 * index] }));
-  };
   const columns = {
     Filter: (row) => row.name,
     Keys: (row) => row.shape,
@@ -33,23 +29,24 @@ export async function run({ keys, rounds }) {
   });
 
   const others = ['BlockedBloomFilter', 'CuckooFilter', 'QuotientFilter', 'BinaryFuseFilter'];
-  const mixed = await pairs(
-    [
-      ...['id', 'URL', 'number'].map((shape) => ({ shape })),
-      ...others.map((name) => ({ name, shape: 'id' })),
-    ],
-    { mixed: true },
-  );
+  const tasks = [
+    ...['id', 'URL', 'number'].map((shape) => ({ shape })),
+    ...others.map((name) => ({ name, shape: 'id' })),
+  ];
+  const pairs = await measure(tasks.flatMap((task) => [task, { ...task, mixed: true }]));
+  const mixed = tasks.map((_, index) => ({ ...pairs[2 * index + 1], base: pairs[2 * index] }));
   printTable(
     'Time in a process that has used every kind and type of key, over that in one that has not',
     mixed,
     columns,
   );
 
-  const fallback = await pairs(
-    ['id', 'UUID', 'URL'].map((shape) => ({ name: 'bloomfilter', shape })),
-    { name: 'BloomFilter', nodeFlags: ['--conditions=edge-light'] },
-  );
-  printTable("Time without WebAssembly, over bloomfilter's", fallback, columns);
-  return [...types, ...mixed, ...fallback];
+  const builds = [];
+  for (const shape of ['id', 'UUID', 'URL']) {
+    const names = ['bloomfilter', 'BloomFilter, browser build', 'BloomFilter, no WebAssembly'];
+    const [base, ...others] = await measure(names.map((name) => ({ name, shape })));
+    builds.push(...others.map((row) => ({ ...row, base })));
+  }
+  printTable("Time of the other builds, over bloomfilter's", builds, columns);
+  return [...types, ...mixed, ...builds];
 }

@@ -17,11 +17,13 @@ const ownCalls = {
   batches: true,
 };
 
-const own = (className, options) => async () => {
-  const Filter = (await import('might-contain'))[className];
-  if (!Filter.prototype.add) return { ...ownCalls, build: (keys) => Filter.from(keys, RATE) };
-  return { ...ownCalls, create: (n) => new Filter(n, RATE, options) };
-};
+const own =
+  (className, options, build = 'might-contain') =>
+  async () => {
+    const Filter = (await import(build))[className];
+    if (!Filter.prototype.add) return { ...ownCalls, build: (keys) => Filter.from(keys, RATE) };
+    return { ...ownCalls, create: (n) => new Filter(n, RATE, options) };
+  };
 
 const foreign = (create, maxKeys) => async (shape) => {
   const library = { ...(await import('might-contain')), ...(await import('might-contain/formats')) };
@@ -62,6 +64,9 @@ export function holding(library, className, keys, errorRate = RATE) {
 
 export const CONTENDERS = {
   ...Object.fromEntries(Object.entries(OWN_KINDS).map(([name, options]) => [name, own(name, options)])),
+
+  'BloomFilter, browser build': own('BloomFilter', undefined, '../../dist/index.js'),
+  'BloomFilter, no WebAssembly': own('BloomFilter', undefined, '../../dist/no-wasm/index.js'),
 
   async bloomfilter() {
     const { BloomFilter } = await import('bloomfilter');

@@ -24,7 +24,7 @@ function ask(child, message) {
  * pass by pass, so that a slow minute on the machine falls on all of them.
  */
 export async function compare(url, tasks, rounds) {
-  const children = tasks.map(({ nodeFlags = [] }) => fork(self, { execArgv: [...nodeFlags, '--expose-gc'] }));
+  const children = tasks.map(() => fork(self, { execArgv: ['--expose-gc'] }));
   try {
     const ready = await Promise.all(children.map((child, index) => ask(child, { url, task: tasks[index] })));
     const passes = ready.map(({ timers }) => new Map(timers.map((timer) => [timer, []])));

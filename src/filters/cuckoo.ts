@@ -155,7 +155,7 @@ export const cuckooKind: Kind<CuckooStructure, CuckooFilter> = {
 };
 
 /**
- * A filter that deletes, in about the memory of a Bloom filter: 13.8 bits a key at 0.1%. It is a multiset
+ * A filter that deletes, in about the memory of a Bloom filter: 13.9 bits a key at 0.1%. It is a multiset
  * of up to 8 copies of a key: each `add` takes a slot and needs its own `delete`.
  */
 export class CuckooFilter extends MutableFilter implements DeletableMembershipFilter {

@@ -12,7 +12,7 @@ export interface CuckooShape {
 /** Fingerprints in a bucket. Four can reach a load of 97%. */
 export const BUCKET_SLOTS = 4;
 
-/** The load at capacity: inserts stay short, and 0.1% costs 13.8 bits a key. */
+/** The load at capacity: inserts stay short, and 0.1% costs 13.9 bits a key. */
 const PLANNED_LOAD = 0.94;
 
 /** A fingerprint also picks the second bucket. With fewer bits, too many keys of a large table share both. */

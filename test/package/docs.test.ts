@@ -1,0 +1,113 @@
+// Every code block of the README and docs/ is compiled and run, and every link is followed.
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import ts from 'typescript';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { outputOf, root } from '../support/programs.js';
+import { redisIsMissing, startCluster, startServer } from '../support/redis-servers.mjs';
+import { temporaryDirectory } from '../support/temporary-directory.js';
+
+const FENCE = /^```(\w*)\n(.*?)^```$/gms;
+const ASSERTION = /^(\s*)(.+); \/\/ (true|false|undefined|\d+)$/gm;
+
+/** Run by CI itself, or by the tests of the demo and of installing. */
+const RUN_ELSEWHERE = /^(npm install might-contain|npm ci && npm (test|run demo))\b/;
+
+const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)]
+  .filter((path) => path.endsWith('.md'))
+  .map((path) => {
+    const text = readFileSync(join(root, path), 'utf8');
+    const blocks = [...text.matchAll(FENCE)].map(([, language, code]) => ({ language, code }));
+    const codeIn = (wanted) => blocks.filter(({ language }) => language === wanted).map(({ code }) => code);
+    return { path, prose: text.replace(FENCE, ''), blocks, programs: codeIn('ts'), scripts: codeIn('sh') };
+  });
+
+/** A project that has this package and the others that the docs use. */
+function createProject() {
+  const project = temporaryDirectory();
+  mkdirSync(join(project, 'node_modules/.bin'), { recursive: true });
+  symlinkSync(root, join(project, 'node_modules/might-contain'), 'junction');
+  symlinkSync(join(root, 'dist/cli.js'), join(project, 'node_modules/.bin/might-contain'));
+  for (const name of ['@types', 'bloom-filters', 'hyparquet', 'ioredis', 'redis']) {
+    symlinkSync(join(root, 'node_modules', name), join(project, 'node_modules', name), 'junction');
+  }
+  writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
+  return project;
+}
+
+async function startRedis() {
+  const [server, cluster] = await Promise.all([startServer(), startCluster()]);
+  onTestFinished(() => Promise.all([server.stop(), cluster.stop()]));
+  return { REDIS_URL: server.url, REDIS_CLUSTER_URL: cluster.url };
+}
+
+test('every program compiles strictly', () => {
+  const project = createProject();
+  const files = pages.flatMap(({ path, programs }) =>
+    programs.map((code, index) => {
+      const file = join(project, `${path.replace('/', '-')}-${index}.ts`);
+      writeFileSync(file, code);
+      return file;
+    }),
+  );
+  const settings = {
+    strict: true,
+    module: 'nodenext',
+    target: 'es2022',
+    types: ['node'],
+    skipLibCheck: true,
+  };
+  const program = ts.createProgram(files, ts.convertCompilerOptionsFromJson(settings, project).options);
+  const complaints = ts
+    .getPreEmitDiagnostics(program)
+    .map(
+      ({ file, messageText }) => `${file?.fileName}: ${ts.flattenDiagnosticMessageText(messageText, '\n')}`,
+    );
+  expect(files.length).toBeGreaterThan(0);
+  expect(complaints).toEqual([]);
+});
+
+describe.each(pages)('$path', ({ path, prose, blocks, programs, scripts }) => {
+  test('has no block in a language that is not run', () => {
+    expect(blocks.filter(({ language }) => !['ts', 'sh', 'text'].includes(language))).toEqual([]);
+  });
+
+  const needsRedis = programs.some((code) => code.includes('process.env.REDIS_'));
+  test.skipIf(needsRedis && redisIsMissing())('runs, with the results that its comments give', async () => {
+    const cwd = createProject();
+    cpSync(join(root, 'test/fixtures/formats'), join(cwd, 'fixtures'), { recursive: true });
+    const env = { ...process.env, ...(needsRedis ? await startRedis() : {}) };
+    for (const code of programs) {
+      const checked = `import assert from 'node:assert/strict';${code.replace(ASSERTION, '$1assert.equal($2, $3);')}`;
+      writeFileSync(join(cwd, 'main.js'), ts.transpile(checked, { target: 'es2022', module: 'es2022' }));
+      await expect(outputOf(process.execPath, ['main.js'], { cwd, env })).resolves.toBeTypeOf('string');
+    }
+    const commands = scripts.flatMap((script) => script.trim().split('\n'));
+    for (const command of commands.filter((line) => !RUN_ELSEWHERE.test(line))) {
+      expect(await outputOf('bash', ['-c', command], { cwd, env })).not.toBe('');
+    }
+  });
+
+  test('links only to what exists', () => {
+    const anchorsOf = (file) =>
+      [...readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+        heading
+          .toLowerCase()
+          .replace(/[^\w -]/g, '')
+          .replaceAll(' ', '-'),
+      );
+    const broken = [...prose.matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].filter(([, target, anchor]) => {
+      const file = target ? join(root, dirname(path), target) : join(root, path);
+      return !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor));
+    });
+    expect(broken.map(([link]) => link)).toEqual([]);
+  });
+});
