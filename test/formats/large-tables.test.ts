@@ -1,7 +1,7 @@
 // Tables of over 2^32 bits, against each system's position formula in bigint arithmetic.
 import murmurHash3 from 'murmurhash3js-revisited';
 import { expect, test } from 'vitest';
-import { levelDbHash, signedMurmur2 } from '../../src/formats/hashes/murmur32.js';
+import { levelDbHash, signedMurmur2Pair } from '../../src/formats/hashes/murmur32.js';
 import { murmur64aPair } from '../../src/formats/hashes/murmur64a.js';
 import { xxph3 } from '../../src/formats/hashes/xxph3.js';
 import {
@@ -86,8 +86,8 @@ const CASES = [
     create: () => HBaseFilter.create(600_000_000),
     reach: 2 ** 30,
     position(key, i, m) {
-      const a = signedMurmur2(view(key), key.length, 0);
-      return abs(BigInt.asIntN(32, BigInt(a) + i * BigInt(signedMurmur2(view(key), key.length, a))) % m);
+      signedMurmur2Pair.run(view(key), key.length);
+      return abs(BigInt.asIntN(32, BigInt(hashes[0]) + i * BigInt(hashes[1])) % m);
     },
   },
   {
