@@ -1,5 +1,5 @@
 // The benchmarks of docs/benchmarks.md, on the built package.
-//   npm run bench [-- <suite>... | all] [--keys 1000000] [--rounds 7] [--save]
+//   npm run bench [-- <suite>... | all] [--keys 1000000] [--rounds 15] [--save]
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -20,7 +20,7 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     keys: { type: 'string', default: '1000000' },
-    rounds: { type: 'string', default: '7' },
+    rounds: { type: 'string', default: '15' },
     save: { type: 'boolean' },
   },
 });

@@ -20,8 +20,8 @@ function ask(child, message) {
 }
 
 /**
- * Each task with its facts, and the median of `rounds` passes of each timer. The processes take turns,
- * pass by pass, so that a slow minute on the machine falls on all of them.
+ * Each task with its facts, and the fastest of `rounds` passes of each timer: a busy neighbour only
+ * ever adds time. The processes take turns, pass by pass, so that a slow minute falls on all of them.
  */
 export async function compare(url, tasks, rounds) {
   const children = tasks.map(() => fork(self, { execArgv: ['--expose-gc'] }));
@@ -36,8 +36,8 @@ export async function compare(url, tasks, rounds) {
       }
     }
     return tasks.map((task, index) => {
-      const medians = [...passes[index]].map(([timer, times]) => [timer, median(times)]);
-      return { ...task, ...ready[index].facts, ...Object.fromEntries(medians) };
+      const fastest = [...passes[index]].map(([timer, times]) => [timer, Math.min(...times)]);
+      return { ...task, ...ready[index].facts, ...Object.fromEntries(fastest) };
     });
   } finally {
     for (const child of children) child.kill();
