@@ -19,20 +19,25 @@ function setBits(low: u32, high: u32, segments: u32, cells: u32, k: u32): u32 {
 
 /**
  * Makes one probe of every key at a time, keeping a list of the keys still in doubt. No branch depends on
- * the table, so none is mispredicted and cache misses overlap.
+ * the table, so none is mispredicted. The list is shortened in a loop of its own, because a load may wait
+ * for an earlier store's address: were that to depend on the table, cache misses would not overlap.
  */
 function lookUp(count: u32, segments: u32, cells: u32, k: u32): void {
   let listEnd = count << 2;
   for (let listAt: u32 = 0; listAt < listEnd; listAt += 4) store<u32>(listAt, listAt << 1, ENDS_AT);
   for (let probe: u32 = 0; probe < k; probe++) {
-    let keptEnd: u32 = 0;
     for (let listAt: u32 = 0; listAt < listEnd; listAt += 4) {
       const at = load<u32>(listAt, ENDS_AT);
       const high = load<u32>(at, HASHES_AT + 4);
       const cell = multiplyHigh(scramble(load<u32>(at, HASHES_AT) + probe * (high | 1)), cells);
       const byte = u32(load<u8>(multiplyHigh(high, segments) * (cells >> 3) + (cell >> 3), DATA_AT));
-      store<u32>(keptEnd, at, ENDS_AT);
-      keptEnd += ((byte >> (cell & 7)) & 1) << 2;
+      store<u8>(listAt >> 2, byte >> (cell & 7), ANSWERS_AT);
+    }
+    let keptEnd: u32 = 0;
+    for (let listAt: u32 = 0; listAt < listEnd; listAt += 4) {
+      const isSet = u32(load<u8>(listAt >> 2, ANSWERS_AT)) & 1;
+      store<u32>(keptEnd, load<u32>(listAt, ENDS_AT), ENDS_AT);
+      keptEnd += isSet << 2;
     }
     listEnd = keptEnd;
   }
