@@ -12,7 +12,7 @@ const PALETTE = ['#0072b2', '#e69f00', '#009e73', '#d55e00', '#56b4e9', '#cc79a7
 async function draw(name, chart) {
   const config = {
     font: 'Helvetica, Arial, sans-serif',
-    title: { anchor: 'start' },
+    title: { anchor: 'start', offset: 12 },
     axis: { gridColor: '#eee', labelFontSize: 11 },
     view: { stroke: null },
   };
@@ -62,7 +62,12 @@ function speedChart() {
     spec: {
       width: 170,
       encoding: {
-        y: { field: 'name', sort: order, title: null, axis: { ticks: false, labelPadding: 6 } },
+        y: {
+          field: 'name',
+          sort: order,
+          title: null,
+          axis: { ticks: false, labelPadding: 6, labelLimit: 0 },
+        },
         x: { field: 'speed', type: 'quantitative', axis: null },
       },
       layer: [
@@ -126,7 +131,10 @@ function sizeChart() {
 
 function overfillChart() {
   return {
-    title: { text: 'A 1% filter past its capacity', subtitle: 'Sized for 100,000 keys' },
+    title: {
+      text: 'A 1% filter past its capacity',
+      subtitle: 'Sized for 100,000 keys. The first two lines overlap.',
+    },
     width: 560,
     height: 260,
     ...rateLines(
