@@ -18,5 +18,8 @@ export const DATA_AT = 16384;
 /** The room at `DATA_AT` in the memory that all filters share, which makes it four 64 KiB pages. */
 export const DATA_BYTES = 245760;
 
+/** A kernel reads up to 16 bytes at a time, so keys and tables stop this far short of its memory's end. */
+export const OVERREAD_BYTES = 16;
+
 /** An answer that a kernel leaves to its caller. */
 export const UNANSWERED = 2;

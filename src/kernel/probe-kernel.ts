@@ -1,10 +1,10 @@
 // Runs batch probes in WebAssembly, which can reach only tables inside its memory.
 import { kernelOn } from './instances.js';
-import { ANSWERS_AT, CHUNK_KEYS, DATA_AT, HASHES_AT } from './layout.js';
+import { ANSWERS_AT, CHUNK_KEYS, DATA_AT, HASHES_AT, OVERREAD_BYTES } from './layout.js';
 import { answers, hashes, keyBuffer, prepareScratch, scratchMemory } from './scratch.js';
 import { createMemory, type KernelMemory } from './webassembly.js';
 
-/** What each probe module in ./assembly exports.  */
+/** What each probe module in ./assembly exports. */
 interface ProbeExports {
   probe(count: number, adding: number, ...shape: number[]): number;
 }
@@ -39,7 +39,7 @@ let collector: FinalizationRegistry<unknown> | undefined;
 export function allocateTable(byteLength: number): Uint8Array {
   prepareScratch();
   const wanted = scratchMemory && byteLength >= OWN_MEMORY_BYTES && ownMemories < MAX_OWN_MEMORIES;
-  const memory = wanted && createMemory(DATA_AT + byteLength);
+  const memory = wanted && createMemory(DATA_AT + byteLength + OVERREAD_BYTES);
   if (!memory) return new Uint8Array(byteLength);
   ownMemories++;
   collector ??= new FinalizationRegistry(() => ownMemories--);

@@ -2,7 +2,7 @@
 // Any call to any filter overwrites it, so no user code may run between filling it and reading it.
 import { createKeyBuffer, type KeyBuffer } from '../hashing/key-buffer.js';
 import { HASH_BINARY } from './binaries.js';
-import { ANSWERS_AT, CHUNK_KEYS, DATA_AT, DATA_BYTES, ENDS_AT, HASHES_AT } from './layout.js';
+import { ANSWERS_AT, CHUNK_KEYS, DATA_AT, DATA_BYTES, ENDS_AT, HASHES_AT, OVERREAD_BYTES } from './layout.js';
 import { createMemory, instantiate, type KernelMemory } from './webassembly.js';
 
 /** The exports of assembly/hash.ts. */
@@ -10,9 +10,6 @@ interface HashKernel {
   keys(count: number, seed: number): void;
   words(count: number, seed: number): void;
 }
-
-/** The kernel reads 16 bytes at a time, so keys stop this far short of the memory's end. */
-const OVERREAD_BYTES = 16;
 
 /** False where the plain TypeScript path runs. */
 export let hashKernel: HashKernel | false;

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import * as js from '../../dist/no-wasm/index.js';
 import * as wasm from '../../dist/server/index.js';
+import { DATA_AT } from '../../src/kernel/layout.js';
 import { check, distinctKeys, users } from '../support/keys.js';
 import { kindsOf, sameBytes } from '../support/kinds.js';
 
@@ -78,6 +79,37 @@ describe.each([2000, 200_000])('the kernels, on a table of %i keys', (count) => 
       expect(asked.filter((key) => one.add(key) !== other.add(key))).toEqual([]);
       expect(sameBytes(one, other)).toBe(true);
       expect(one.stats()).toEqual(other.stats());
+    }
+  });
+});
+
+function expectSameBloom(m, k, count) {
+  const keys = Int32Array.from({ length: count }, (_, index) => index);
+  const [one, other] = [wasm, js].map((build) => build.BloomFilter.withSize(m, k));
+  for (const filter of [one, other]) {
+    filter.addAll(keys.subarray(100));
+    for (const key of keys.subarray(0, 100)) filter.add(key);
+  }
+  expect(sameBytes(one, other)).toBe(true);
+  expect(one.stats()).toEqual(other.stats());
+  expectSameAnswers(one, other, [...keys.subarray(0, 2000), ...users(5000)]);
+}
+
+describe('the Bloom kernel', () => {
+  // Nine bits in ten are set, so that the last probe decides some answers.
+  test.each([1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 255])('makes %i probes, four at a time', (k) => {
+    expectSameBloom(2 ** 20 + 5, k, Math.ceil((2.3 * 2 ** 20) / k));
+  });
+
+  // The last of three segments starts off a word boundary, and the table ends with a 64 KiB page.
+  test('reaches the last bits of a table that fills its memory', () => {
+    expectSameBloom(8 * (11 * 65536 - DATA_AT), 8, 1_000_000);
+  });
+
+  test('shares the scratch memory with the blocked kernel', () => {
+    const keys = users(2000);
+    for (const className of ['BlockedBloomFilter', 'BloomFilter', 'BlockedBloomFilter']) {
+      expect(sameBytes(wasm[className].from(keys), js[className].from(keys))).toBe(true);
     }
   });
 });

@@ -1,18 +1,7 @@
 // SIMD probes of the Parquet split-block table at DATA_AT.
 import { ANSWERS_AT, DATA_AT, HASHES_AT } from '../layout';
 import { multiplyHigh } from './arithmetic';
-
-// Loaded from memory, because V8 rebuilds a vector literal each time round a loop.
-const CONSTANTS = memory.data<u32>([
-  // Parquet's eight salts.
-  0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31,
-  // A swizzle that copies the low byte of each lane to all four of its bytes.
-  0x00000000, 0x04040404, 0x08080808, 0x0c0c0c0c,
-  // The number of the first bit in each byte of a lane.
-  0x18100800, 0x18100800, 0x18100800, 0x18100800,
-  // The bytes 1, 2, 4 ... 128, then zeros.
-  0x08040201, 0x80402010, 0, 0,
-]);
+import { FIRST_BITS_AT, POWERS_AT, SALTS_AT, SPREAD_AT, VECTORS } from './vectors';
 
 /**
  * Four words with one bit set in each. WebAssembly has no shift by a different count in each lane, so
@@ -25,11 +14,11 @@ function mask(low: v128, salts: v128, spread: v128, firstBits: v128, powers: v12
 
 /** It is inlined, so each call keeps only its own branch. */
 function probeEach(count: u32, blocks: u32, adding: bool): u32 {
-  const firstSalts = v128.load(CONSTANTS);
-  const lastSalts = v128.load(CONSTANTS, 16);
-  const spread = v128.load(CONSTANTS, 32);
-  const firstBits = v128.load(CONSTANTS, 48);
-  const powers = v128.load(CONSTANTS, 64);
+  const firstSalts = v128.load(VECTORS, SALTS_AT);
+  const lastSalts = v128.load(VECTORS, SALTS_AT + 16);
+  const spread = v128.load(VECTORS, SPREAD_AT);
+  const firstBits = v128.load(VECTORS, FIRST_BITS_AT);
+  const powers = v128.load(VECTORS, POWERS_AT);
   let fresh: u32 = 0;
   for (let index: u32 = 0; index < count; index++) {
     const block = multiplyHigh(load<u32>(index << 3, HASHES_AT + 4), blocks) << 5;
