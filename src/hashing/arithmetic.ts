@@ -12,7 +12,12 @@ export function multiplyHigh(a: number, b: number): number {
 
 /** The high word of the low 64 bits of a product of 64-bit integers. Its low word is `Math.imul(aLow, bLow)`. */
 export function productHigh(aLow: number, aHigh: number, bLow: number, bHigh: number): number {
-  return (multiplyHigh(aLow, bLow) + Math.imul(aLow, bHigh) + Math.imul(aHigh, bLow)) | 0;
+  // In a hash each product waits for the last, and 16-bit digits answer sooner than `multiplyHigh`'s doubles.
+  const middle = Math.imul(aLow >>> 16, bLow & 0xffff) + (Math.imul(aLow & 0xffff, bLow & 0xffff) >>> 16);
+  const carried = (middle >>> 16) + ((Math.imul(aLow & 0xffff, bLow >>> 16) + (middle & 0xffff)) >>> 16);
+  return (
+    (Math.imul(aLow >>> 16, bLow >>> 16) + Math.imul(aLow, bHigh) + Math.imul(aHigh, bLow) + carried) | 0
+  );
 }
 
 /** The carry, 0 or 1, out of the 32-bit sum of `a` and `b`. */
