@@ -8,6 +8,8 @@ const SMALL_FILTERS = 100_000;
 const STREAMED_KEYS = 10_000_000;
 
 function liveBytes() {
+  // One collection leaves some garbage behind, which would hide a small rise.
+  globalThis.gc();
   globalThis.gc();
   const { heapUsed, arrayBuffers } = process.memoryUsage();
   return heapUsed + arrayBuffers;
