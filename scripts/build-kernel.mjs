@@ -21,7 +21,7 @@ const MODULES = [
 // The decorator is added on the way in because it is not valid TypeScript, which the linter reads.
 function readWithHelpersInlined(name, baseDir) {
   const source = readFileSync(resolve(baseDir, name), 'utf8');
-  const isLibrary = /\b(arithmetic|packed)\.ts$/.test(name);
+  const isLibrary = /\b(arithmetic|packed|prefetch)\.ts$/.test(name);
   return source.replace(isLibrary ? /^(export )?function /gm : /^function /gm, '@inline $&');
 }
 

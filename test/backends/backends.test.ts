@@ -83,6 +83,16 @@ describe.each([2000, 200_000])('the kernels, on a table of %i keys', (count) => 
   });
 });
 
+test.each(['BlockedBloomFilter', 'QuotientFilter'])(
+  'a %s large enough to be prefetched is the same on both',
+  (className) => {
+    const [one, other] = [wasm, js].map((build) => new build[className](20_000_000));
+    for (const filter of [one, other]) filter.addAll(users(5000));
+    expect(sameBytes(one, other)).toBe(true);
+    expectSameAnswers(one, other, users(10_000));
+  },
+);
+
 function expectSameBloom(m, k, count) {
   const keys = Int32Array.from({ length: count }, (_, index) => index);
   const [one, other] = [wasm, js].map((build) => build.BloomFilter.withSize(m, k));

@@ -1,6 +1,7 @@
 // Lookups in the quotient table at DATA_AT. The twin of tables/quotient-table.ts and tables/run-index.ts.
 import { ANSWERS_AT, DATA_AT, HASHES_AT, UNANSWERED } from '../layout';
 import { valueAt } from './packed';
+import { prefetch } from './prefetch';
 
 const BYTE_ONES: u64 = 0x0101010101010101;
 const BYTE_TOPS: u64 = 0x8080808080808080;
@@ -62,6 +63,9 @@ export function has(low: u32, high: u32, slots: u32, bits: u32): u32 {
 
 /** Looks up `count` hashes, and returns whether any is left to the caller. */
 export function probe(count: u32, _adding: u32, slots: u32, bits: u32): u32 {
+  // Eight remainders take `bits` bytes.
+  prefetch(count, 0, slots >> 3, bits);
+  prefetch(count, blockAt(0, slots, bits), slots >> 6, 17);
   let all: u32 = 0;
   for (let index: u32 = 0; index < count; index++) {
     const answer = matches(

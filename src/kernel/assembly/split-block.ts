@@ -1,10 +1,8 @@
 // SIMD probes of the Parquet split-block table at DATA_AT.
-import { ANSWERS_AT, DATA_AT, ENDS_AT, HASHES_AT } from '../layout';
+import { ANSWERS_AT, DATA_AT, HASHES_AT } from '../layout';
 import { multiplyHigh } from './arithmetic';
+import { prefetch } from './prefetch';
 import { FIRST_BITS_AT, POWERS_AT, SALTS_AT, SPREAD_AT, VECTORS } from './vectors';
-
-/** A table of 4 MiB, past which most blocks come from beyond a core's own caches. */
-const CACHED_BLOCKS: u32 = 131072;
 
 /**
  * Four words with one bit set in each. WebAssembly has no shift by a different count in each lane, so
@@ -43,19 +41,9 @@ function probeEach(count: u32, blocks: u32, adding: bool): u32 {
   return fresh;
 }
 
-/** Brings each key's block into the cache. So short a loop keeps more misses in flight than the probes can. */
-function prefetch(count: u32, blocks: u32): void {
-  let sum: u32 = 0;
-  for (let at: u32 = 0; at < count << 3; at += 8) {
-    sum += load<u32>(multiplyHigh(load<u32>(at, HASHES_AT + 4), blocks) << 5, DATA_AT);
-  }
-  // WebAssembly has no prefetch instruction, and loads that nothing uses are dropped.
-  store<u32>(ENDS_AT, sum);
-}
-
 /** Adds or looks up `count` hashes, and returns the number of bits newly set. */
 export function probe(count: u32, adding: u32, blocks: u32): u32 {
-  if (blocks > CACHED_BLOCKS) prefetch(count, blocks);
+  prefetch(count, 0, blocks, 32);
   return adding ? probeEach(count, blocks, true) : probeEach(count, blocks, false);
 }
 
