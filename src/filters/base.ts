@@ -31,7 +31,7 @@ export function frameOf(parts: Parts): Frame {
   };
 }
 
-/** The parts of `other`. Throws unless it has the kind, hashing and `shape` of `parts`, as a merge needs. `shape` may get any kind. */
+/** The parts of `other`. Throws unless it has the kind, hashing and `shape` of `parts`, as a merge needs. */
 export function mergeableParts<S extends Structure>(
   parts: Parts<S>,
   other: unknown,
@@ -39,19 +39,20 @@ export function mergeableParts<S extends Structure>(
 ): Parts<S> {
   const theirs = (other as BaseFilter | undefined)?.[PARTS]?.() as Parts<S> | undefined;
   if (!theirs) throw wrongType('other', `a ${parts.kind.className}`, other);
-  const [mine, others] = [parts, theirs].map((side) => [
-    `kind ${side.kind.name}`,
-    `seed ${side.seed}`,
-    `hasher ${hasherName(side)} #${hasherCheck(side)}`,
-    `size ${shape(side.structure)}`,
-  ]);
-  mine.forEach((trait, index) => {
-    if (trait !== others[index]) {
+  // The kind comes first, so that `shape` sees only its own.
+  const traits: ((side: Parts<S>) => string)[] = [
+    (side) => `kind ${side.kind.name}`,
+    (side) => `seed ${side.seed}`,
+    (side) => `hasher ${hasherName(side)} #${hasherCheck(side)}`,
+    (side) => `size ${shape(side.structure)}`,
+  ];
+  for (const trait of traits) {
+    if (trait(parts) !== trait(theirs)) {
       throw new IncompatibleFiltersError(
-        `Cannot merge ${trait} and ${others[index]}. Use the same arguments`,
+        `Cannot merge ${trait(parts)} and ${trait(theirs)}. Use the same arguments`,
       );
     }
-  });
+  }
   return theirs;
 }
 

@@ -245,7 +245,7 @@ export class QuotientFilter extends MutableFilter implements DeletableMembership
     const theirs = mergeableParts(
       this.#parts,
       other,
-      ({ finalShape }) => `${finalShape?.slots} x ${finalShape?.bits}`,
+      ({ finalShape }) => `${finalShape.slots} x ${finalShape.bits}`,
     );
     const merged = this.#parts.copy();
     merged.structure.absorb(theirs.structure);
