@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { FilterFullError, IncompatibleFiltersError, QuotientFilter } from 'might-contain';
+import { BloomFilter, FilterFullError, IncompatibleFiltersError, QuotientFilter } from 'might-contain';
 import { expect, test } from 'vitest';
 import { check, strangers, users } from '../support/keys.js';
 import { sameBytes } from '../support/kinds.js';
@@ -89,6 +89,7 @@ test('a union that cannot succeed throws and changes nothing', () => {
   expect(() => filter.union(filter)).toThrow(FilterFullError);
   expect(() => filter.union(holding([], 2000))).toThrow(IncompatibleFiltersError);
   expect(() => filter.union(new QuotientFilter(1000, 0.01, { seed: 1 }))).toThrow(IncompatibleFiltersError);
+  expect(() => filter.union(new BloomFilter(1000))).toThrow('Cannot merge kind quotient and kind bloom');
   expect(sameBytes(filter, holding(users(1000), 1000))).toBe(true);
 });
 
