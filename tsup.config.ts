@@ -1,21 +1,21 @@
+// docs/architecture.md says what each build is for.
 import { readFileSync } from 'node:fs';
 import { defineConfig, type Options } from 'tsup';
 import { inlineConstants } from './scripts/inline-constants.mjs';
 
 const portableEntries = {
   index: 'src/index.ts',
+  lite: 'src/lite/index.ts',
   hashers: 'src/hashers/index.ts',
   redis: 'src/redis/index.ts',
   formats: 'src/formats/index.ts',
 };
 const publicEntries = { ...portableEntries, node: 'src/node/index.ts' };
 
-/** What the `node` export condition gives in place of three of those. */
-const serverEntries = {
-  server: 'src/server/index.ts',
-  'server-formats': 'src/server/formats.ts',
-  'server-redis': 'src/server/redis.ts',
-};
+/** What the `node` export condition gives in place of those. The hashers share no class with them. */
+const serverEntries = Object.fromEntries(
+  ['index', 'lite', 'redis', 'formats', 'node'].map((name) => [`server/${name}`, `src/server/${name}.ts`]),
+);
 
 const kinds = [...readFileSync('src/filters/kinds.ts', 'utf8').matchAll(/from '\.\/(.+)\.js'/g)];
 
@@ -32,17 +32,11 @@ const separateChunks = Object.fromEntries(
 
 function build(withWebAssembly: boolean, options: Options): Options {
   return {
-    format: ['esm', 'cjs'],
     target: 'es2022',
     // Splitting keeps one copy of each class, so that `instanceof` holds across entries.
     splitting: true,
-    sourcemap: true,
     // This removes the branches that the build never takes.
     minifySyntax: !withWebAssembly,
-    // The package holds the source once, and the maps of every build point to it.
-    esbuildOptions: (settings) => {
-      settings.sourcesContent = false;
-    },
     removeNodeProtocol: false,
     silent: true,
     define: { WITH_WEBASSEMBLY: `${withWebAssembly}` },
@@ -53,11 +47,29 @@ function build(withWebAssembly: boolean, options: Options): Options {
 
 export default defineConfig([
   build(true, {
-    entry: { ...publicEntries, ...serverEntries, ...separateChunks },
+    format: 'esm',
+    entry: { ...publicEntries, ...separateChunks },
+    dts: { entry: publicEntries },
+  }),
+  build(true, {
+    format: 'esm',
+    entry: { ...serverEntries, cli: 'src/cli/main.ts' },
+    // Node reads less. Names are kept for stack traces, and the maps give their lines in the source.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    sourcemap: true,
+    esbuildOptions(settings) {
+      settings.chunkNames = 'server/[name]-[hash]';
+      settings.lineLimit = 120;
+      settings.sourcesContent = false;
+    },
+  }),
+  build(true, {
+    format: 'cjs',
+    entry: { ...publicEntries, ...serverEntries },
     dts: { entry: publicEntries },
   }),
   // Some hosts reject a bundle that so much as mentions WebAssembly compilation.
-  build(false, { entry: { ...portableEntries, ...separateChunks }, outDir: 'dist/no-wasm' }),
-  // Bundled whole, since no program imports it and shares classes with it.
-  build(true, { entry: { cli: 'src/cli/main.ts' }, format: 'esm', splitting: false }),
+  build(false, { format: 'esm', entry: { ...portableEntries, ...separateChunks }, outDir: 'dist/no-wasm' }),
+  build(false, { format: 'cjs', entry: portableEntries, outDir: 'dist/no-wasm' }),
 ]);

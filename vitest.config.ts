@@ -1,16 +1,17 @@
 import { resolve } from 'node:path';
 import { defineConfig } from 'vitest/config';
+import manifest from './package.json' with { type: 'json' };
 
-/** Runs suites on one build. Those that import `might-contain` get it from `folder`; the others import src. */
-function project(name: string, folder: string, backend: string, suites: string) {
-  const entry = (subpath: string) => resolve(folder, `${subpath}.js`);
+/** Runs suites on one build. Those that import `might-contain` get it under `condition`; the others import src. */
+function project(name: string, condition: string, backend: string, suites: string) {
+  const entries = Object.entries(manifest.exports).filter(([subpath]) => subpath !== './package.json');
   return {
     define: { WITH_WEBASSEMBLY: backend !== 'js' },
     resolve: {
-      alias: [
-        { find: /^might-contain$/, replacement: entry(backend === 'js' ? 'index' : 'server') },
-        { find: /^might-contain\/(\w+)$/, replacement: entry('$1') },
-      ],
+      alias: entries.map(([subpath, targets]) => ({
+        find: new RegExp(`^might-contain${subpath.slice(1)}$`),
+        replacement: resolve((targets[condition] ?? targets).import),
+      })),
     },
     test: {
       name,
@@ -28,8 +29,8 @@ export default defineConfig({
   test: {
     maxWorkers: '100%',
     projects: [
-      project('wasm', 'dist', 'wasm-simd', '**/*'),
-      project('no-wasm', 'dist/no-wasm', 'js', '{hashing,codec,filters,formats}/*'),
+      project('wasm', 'node', 'wasm-simd', '**/*'),
+      project('no-wasm', 'edge-light', 'js', '{hashing,codec,filters,formats}/*'),
     ],
   },
 });

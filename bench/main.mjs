@@ -20,7 +20,7 @@ const SUITES = [
   'accuracy',
   'curves',
 ];
-const AGAINST_A_BUILD = ['headline', 'kinds', 'formats'];
+const AGAINST_A_BUILD = ['headline', 'kinds', 'chromium', 'formats'];
 
 const USAGE = `npm run bench -- [<suite>... | all] [options]
 

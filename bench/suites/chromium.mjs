@@ -1,19 +1,22 @@
 // Single adds and lookups in Chromium, beside the bloomfilter package. Each side has a browser of its own.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { chromium } from 'playwright-core';
 import { findChromium } from '../../test/support/find-program.mjs';
-import { rowsOf } from '../support/operations.mjs';
+import { rowsAgainst, rowsOf, SINGLE } from '../support/operations.mjs';
 import { race } from '../support/race.mjs';
 import { printRaces } from '../support/report.mjs';
 import { TEXT_SHAPES } from '../support/shapes.mjs';
 
-async function servePage() {
+/** Serves the page with this build of the package, or the one in `dist`. */
+async function servePage(dist) {
   const entryPoints = [fileURLToPath(new URL('../support/page.mjs', import.meta.url))];
   const { outputFiles } = await build({
     entryPoints,
+    alias: dist ? { 'might-contain': resolve(dist, 'index.js') } : {},
     bundle: true,
     format: 'esm',
     write: false,
@@ -30,14 +33,14 @@ async function servePage() {
   return server;
 }
 
-async function startBrowser(executablePath, url, task) {
+async function startBrowser(executablePath, server, task) {
   const browser = await chromium.launch({
     executablePath,
     args: ['--disable-gpu', '--js-flags=--expose-gc'],
   });
   try {
     const page = await browser.newPage();
-    await page.goto(url);
+    await page.goto(`http://127.0.0.1:${server.address().port}/`);
     const { facts, timers } = await page.evaluate((task) => globalThis.prepare(task), task);
     const timerOf = (name) => () => page.evaluate((name) => globalThis.timers[name](), name);
     return {
@@ -59,19 +62,21 @@ export async function run(settings) {
   }
   const rows = TEXT_SHAPES.flatMap((shape) =>
     ['BloomFilter', 'BlockedBloomFilter'].flatMap((name) =>
-      rowsOf({ name, shape, keys: settings.keys }, { name: 'bloomfilter' }, ['add', 'mightContain']),
+      rowsOf({ name, shape, keys: settings.keys }, { name: 'bloomfilter' }, SINGLE),
     ),
   );
-  const server = await servePage();
+  const { against } = settings;
+  const [own, other] = await Promise.all([servePage(), against && servePage(against)]);
   try {
-    const url = `http://127.0.0.1:${server.address().port}/`;
-    const results = await race((task) => startBrowser(program, url, task), rows, settings);
-    printRaces(`Chromium ${results[0]?.facts.browser}, beside bloomfilter`, results, {
+    const start = (task) => startBrowser(program, task.dist ? other : own, task);
+    const results = await race(start, rowsAgainst(rows, against), settings);
+    printRaces(`Chromium ${results[0]?.facts.browser}, beside ${against ?? 'bloomfilter'}`, results, {
       as: 'speed',
       columns: { Backend: ({ facts }) => facts.backend },
     });
     return results;
   } finally {
-    server.close();
+    own.close();
+    other?.close();
   }
 }

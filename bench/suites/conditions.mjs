@@ -1,8 +1,7 @@
 // Away from the headline's case: other types of key, all hits or none, a process that uses everything, no WebAssembly.
-import { OPERATIONS, raceOperations, rowsOf } from '../support/operations.mjs';
+import { OPERATIONS, raceOperations, rowsOf, SINGLE } from '../support/operations.mjs';
 import { TEXT_SHAPES } from '../support/shapes.mjs';
 
-const SINGLE = ['add', 'mightContain'];
 const LOOKUPS = ['mightContain', 'mightContainMany'];
 
 export async function run(settings) {
@@ -12,8 +11,16 @@ export async function run(settings) {
   const mixed = (task, timers) => rowsOf({ ...task, mixed: true }, task, timers, 'mixed');
 
   const tables = {
-    'Types of key, beside ids': ['non-ASCII', 'bytes', 'number', 'uint64'].flatMap((shape) =>
+    'Types of key, beside ids': ['bytes', 'number', 'uint64'].flatMap((shape) =>
       rowsOf({ ...bloom, shape }, bloom, OPERATIONS),
+    ),
+    "keyType 'string', beside the default": ['id', 'number'].flatMap((shape) =>
+      rowsOf(
+        { ...bloom, shape, options: { keyType: 'string' } },
+        { name: bloom.name },
+        OPERATIONS,
+        'keyType string',
+      ),
     ),
     'All hits or none, beside bloomfilter': ['all', 'none'].flatMap((present) =>
       rowsOf({ ...bloom, present }, peer, LOOKUPS, `${present} present`),

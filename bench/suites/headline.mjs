@@ -1,28 +1,39 @@
-// The two Bloom filters beside the bloomfilter package, and keyType 'string' beside the default.
-import { OPERATIONS, raceOperations, rowsOf } from '../support/operations.mjs';
+// The two Bloom filters, Set and the bloom-filters package, beside the bloomfilter package.
+import { OPERATIONS, raceOperations, rowsOf, SINGLE } from '../support/operations.mjs';
+import { count } from '../support/report.mjs';
 import { TEXT_SHAPES } from '../support/shapes.mjs';
 
-const TIMERS = { BloomFilter: OPERATIONS, BlockedBloomFilter: ['mightContain', 'mightContainMany'] };
+const OWN = { BloomFilter: OPERATIONS, BlockedBloomFilter: ['mightContain', 'mightContainMany'] };
+const OTHERS = { Set: SINGLE, 'bloom-filters': SINGLE };
+
+const peer = { name: 'bloomfilter' };
 
 export async function run(settings) {
   const { keys, against } = settings;
-  const rows = TEXT_SHAPES.flatMap((shape) =>
-    Object.entries(TIMERS).flatMap(([name, timers]) =>
-      rowsOf({ name, shape, keys }, { name: 'bloomfilter' }, timers),
+  const bloom = { name: 'BloomFilter', keys };
+  // Even the smallest filter is asked about so many keys that no branch predictor learns the answers.
+  const passKeys = Math.ceil(keys / 10);
+  const tables = {
+    'Beside bloomfilter': TEXT_SHAPES.flatMap((shape) =>
+      Object.entries(against ? OWN : { ...OWN, ...OTHERS }).flatMap(([name, timers]) =>
+        rowsOf({ name, shape, keys }, peer, timers),
+      ),
     ),
-  );
-  const results = await raceOperations('Beside bloomfilter', rows, settings, 'speed');
-  // An older build would ignore the option.
-  if (against) return results;
-
-  const name = 'BloomFilter';
-  const asText = ['id', 'number'].flatMap((shape) =>
-    rowsOf(
-      { name, shape, keys, passKeys: 200_000, options: { keyType: 'string' } },
-      { name },
-      OPERATIONS,
-      'keyType string',
+    'Smaller filters, beside bloomfilter': [passKeys, Math.ceil(keys / 1000)].flatMap((fewer) =>
+      TEXT_SHAPES.flatMap((shape) =>
+        rowsOf({ ...bloom, shape, keys: fewer, passKeys }, peer, SINGLE, `${count(fewer)} keys`),
+      ),
     ),
-  );
-  return [...results, ...(await raceOperations("keyType 'string' beside the default", asText, settings))];
+    'Other strings, beside bloomfilter': [
+      ...rowsOf({ ...bloom, shape: 'non-ASCII' }, peer, OPERATIONS),
+      ...['id', 'UUID'].flatMap((shape) =>
+        rowsOf({ ...bloom, shape, prefix: 'tenant:' }, peer, SINGLE, 'concatenated'),
+      ),
+    ],
+  };
+  const results = [];
+  for (const [title, rows] of Object.entries(tables)) {
+    results.push(...(await raceOperations(title, rows, settings, 'speed')));
+  }
+  return results;
 }

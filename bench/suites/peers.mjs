@@ -1,9 +1,6 @@
-// Set and bloom-filters beside bloomfilter, and each kind beside its counterpart in another package.
-import { raceOperations, rowsOf } from '../support/operations.mjs';
+// Each kind beside its counterpart in another package.
+import { raceOperations, rowsOf, SINGLE } from '../support/operations.mjs';
 import { percent, printTable } from '../support/report.mjs';
-import { TEXT_SHAPES } from '../support/shapes.mjs';
-
-const SINGLE = ['add', 'mightContain'];
 
 /** The kind, the other package's filter, and the shape of key. */
 const COUNTERPARTS = [
@@ -17,13 +14,6 @@ const COUNTERPARTS = [
 
 export async function run(settings) {
   const { keys } = settings;
-  const others = TEXT_SHAPES.flatMap((shape) =>
-    ['Set', 'bloom-filters'].flatMap((name) =>
-      rowsOf({ name, shape, keys }, { name: 'bloomfilter' }, ['mightContain']),
-    ),
-  );
-  const lookups = await raceOperations('Lookups beside bloomfilter', others, settings, 'speed');
-
   const kinds = COUNTERPARTS.flatMap(([name, peer, shape]) =>
     rowsOf({ name, shape, keys }, { name: peer }, SINGLE, `beside ${peer}`),
   );
@@ -40,5 +30,5 @@ export async function run(settings) {
     Filter: ({ baseline }) => baseline.name,
     Lost: ({ baselineFacts }) => percent(baselineFacts.lost / baselineFacts.n),
   });
-  return [...lookups, ...results];
+  return results;
 }

@@ -46,7 +46,10 @@ const bloomFilters = (className, byteLength) => () => {
 };
 
 const PEERS = {
-  bloomfilter: async () => bloomfilterContender((await import('bloomfilter')).BloomFilter),
+  async bloomfilter() {
+    const url = import.meta.resolve('bloomfilter');
+    return bloomfilterContender((await import(url)).BloomFilter, (await import(`${url}?twin`)).BloomFilter);
+  },
   Set: () => ({ create: () => new Set(), add: OWN_CALLS.add, has: (set, key) => set.has(key) }),
   'bloom-filters': bloomFilters('BloomFilter', (filter) => filter.size / 8),
   'bloom-filters counting': bloomFilters('CountingBloomFilter'),

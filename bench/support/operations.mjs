@@ -6,6 +6,7 @@ import { figure, percent, printRaces } from './report.mjs';
 import { range, SHAPES } from './shapes.mjs';
 
 export const OPERATIONS = ['add', 'addAll', 'mightContain', 'mightContainMany'];
+export const SINGLE = ['add', 'mightContain'];
 
 /** Columns that show what a speed was bought with. */
 export const ACCURACY_COLUMNS = {
@@ -38,20 +39,24 @@ export async function prepare(task) {
  * For what a task may hold, see `contenderOf` and `passesOf`.
  */
 export function rowsOf(subject, baseline, timers, note) {
-  const { shape, keys, present, passKeys } = subject;
+  const { shape, keys, present, passKeys, prefix } = subject;
   return timers.map((timer) => ({
     name: [`${subject.name}.${timer}`, shape, ...(note ? [note] : [])].join(', '),
     timer,
     subject,
-    baseline: { shape, keys, present, passKeys, ...baseline },
+    baseline: { shape, keys, present, passKeys, prefix, ...baseline },
   }));
 }
 
-/** Races the rows and prints them. With `settings.against`, each baseline is its subject in that build. */
+/** The rows, each with its own subject in the build `dist` as its baseline, if there is such a build. */
+export function rowsAgainst(rows, dist) {
+  return dist ? rows.map((row) => ({ ...row, baseline: { ...row.subject, dist } })) : rows;
+}
+
+/** Races the rows and prints them. */
 export async function raceOperations(title, rows, settings, as = 'time') {
   const { against } = settings;
-  const raced = against ? rows.map((row) => ({ ...row, baseline: { ...row.subject, dist: against } })) : rows;
-  const results = await race(import.meta.url, raced, settings);
+  const results = await race(import.meta.url, rowsAgainst(rows, against), settings);
   printRaces(against ? `Beside the same in ${against}` : title, results, {
     as: against ? 'speed' : as,
     columns: ACCURACY_COLUMNS,

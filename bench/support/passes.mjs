@@ -3,6 +3,7 @@
 //   add, has          one key
 //   batches           whether it has addAll and mightContainMany
 //   byteLength        of its table
+//   spare(keys, n)    the keys, with any replaced that it should not be timed on
 //   maxKeys           for one too slow to fill with more
 import { halfPresent, range, SHAPES } from './shapes.mjs';
 import { countHits, timerOf } from './timing.mjs';
@@ -25,12 +26,33 @@ export function ownContender(Filter, options) {
   return { ...OWN_CALLS, create: (n) => new Filter(n, RATE, options) };
 }
 
-/** The class of the bloomfilter package. */
-export const bloomfilterContender = (Filter) => ({
+/**
+ * The class of the bloomfilter package. Once half of a key's hash is a negative multiple of its size, V8 takes
+ * its remainders in floating point for good, which triples its time. To time it at its best, such keys are
+ * found with `Twin`, a second copy of the class that V8 compiles apart, and each gives way to another.
+ */
+export const bloomfilterContender = (Filter, Twin) => ({
+  spare(keys, n, prefix = '') {
+    const twin = Twin.withTargetError(n, RATE);
+    const isSlow = (key) => {
+      const [first, second] = twin.locations(prefix + key);
+      return first === 0 || second === first;
+    };
+    const other = keys.find((key) => !isSlow(key));
+    return keys.map((key) => (isSlow(key) ? other : key));
+  },
   create: (n) => Filter.withTargetError(n, RATE),
   add: OWN_CALLS.add,
   has: (filter, key) => filter.test(key),
   byteLength: (filter) => filter.buckets.byteLength,
+});
+
+/** The joined string is a rope, which the filter is the first to read. Only single calls are timed so. */
+const prefixed = ({ add, has, ...rest }, prefix) => ({
+  ...rest,
+  add: (filter, key) => add(filter, prefix + key),
+  has: (filter, key) => has(filter, prefix + key),
+  batches: false,
 });
 
 function countEach(has, filter, keys) {
@@ -76,17 +98,28 @@ function lookupTimers({ has, batches }, filter, keys) {
  * without batches does a batch's work key by key, and a static one's adds are its build.
  *
  * @param task `keys` is how many the filter holds, and `present` says whether `all`, `half` or `none` of the
- * lookups are among them. An add pass fills an empty filter, unless `passKeys` limits every pass.
+ * lookups are among them. An add pass fills an empty filter, unless `passKeys` limits every pass. A pass may
+ * have more lookups than the filter has keys. With a `prefix`, each call joins its key to that.
  */
-export function passesOf(contender, { shape, keys: wanted, present = 'half', passKeys }) {
-  const { create, build, add, has, batches, byteLength, maxKeys = wanted } = contender;
+export function passesOf(bare, { shape, keys: wanted, present = 'half', passKeys, prefix }) {
+  const contender = prefix ? prefixed(bare, prefix) : bare;
+  const {
+    create,
+    build,
+    add,
+    has,
+    batches,
+    byteLength,
+    spare = (keys) => keys,
+    maxKeys = Number.POSITIVE_INFINITY,
+  } = contender;
   const n = Math.min(wanted, maxKeys);
-  const keysOf = SHAPES[shape];
+  const keysOf = (ids) => spare(SHAPES[shape](ids), n, prefix);
   const members = keysOf(range(n));
   const filter = build ? build(members) : create(n);
   if (!build) addEach(add, filter, members);
 
-  const length = Math.min(n, passKeys ?? PASS_KEYS);
+  const length = Math.min(maxKeys, passKeys ?? Math.min(n, PASS_KEYS));
   const asked = { all: range(length), half: halfPresent(length, n), none: range(length, n) };
   const timers = {
     ...addTimers(contender, n, passKeys ? members.slice(0, passKeys) : members),

@@ -1,7 +1,8 @@
 import { type AnyFilter, allKinds } from '../filters/any-kind.js';
 import { compareFilters } from '../filters/compare.js';
-import { type Ability, DEFAULT_ERROR_RATE, type Kind } from '../filters/kind.js';
+import type { Ability, Kind } from '../filters/kind.js';
 import type { Structure } from '../filters/structure.js';
+import { DEFAULT_ERROR_RATE } from '../sizing/limits.js';
 
 /** The kinds that can be made from a list. One that expires would forget it, and one with no size needs more than keys. */
 export function buildableKinds(): Map<string, Kind<Structure, AnyFilter>> {

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { parseArgs } from 'node:util';
+import '../server/index.js';
 import { add } from './add.js';
 import { build } from './build.js';
 import { type Command, FAILURE, OPTIONS, type Options, SUCCESS } from './command.js';

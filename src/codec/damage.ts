@@ -14,9 +14,14 @@ export function corrupt(cause: string, advice = 'Restore or rebuild it'): Corrup
   return new CorruptFilterError(`Cannot open the filter: ${cause}. ${advice}`);
 }
 
-/** The error for bytes that are no filter at all, which says what they look like. */
-export function notAFilter(bytes: Uint8Array): CorruptFilterError {
+/** The error for bytes that are no filter at all. */
+export function notAFilter(advice?: string): CorruptFilterError {
+  return corrupt('it is not a might-contain filter', advice);
+}
+
+/** What bytes that are no filter look like, and what to do about it. */
+export function lookalikeAdvice(bytes: Uint8Array): string | undefined {
   const start = String.fromCharCode(...bytes.subarray(0, 16));
   const found = LOOKALIKES.find(([pattern]) => pattern.test(start));
-  return corrupt('it is not a might-contain filter', found && `It looks like ${found[1]}`);
+  return found && `It looks like ${found[1]}`;
 }

@@ -1,7 +1,9 @@
 // A stored filter is a header, its tables end to end, and a CRC-32 of both.
-import { type OwnBytes, totalBytes, viewOf } from '../bytes.js';
+import { joinBytes, type OwnBytes, totalBytes, viewOf } from '../bytes.js';
+import { MAX_TABLE_BYTES } from '../sizing/limits.js';
 import { crc32 } from './crc32.js';
 import { corrupt } from './damage.js';
+import type { StoredHeader } from './header.js';
 
 /** The length of the CRC-32 that ends a frame. */
 export const CHECKSUM_BYTES = 4;
@@ -34,16 +36,21 @@ export function writeFrame(frame: Frame, write: (slice: Uint8Array) => void): vo
 
 /** The bytes of a frame. */
 export function encodeFrame(frame: Frame): OwnBytes {
-  const bytes = new Uint8Array(totalBytes(frame) + CHECKSUM_BYTES);
-  let at = 0;
-  writeFrame(frame, (slice) => {
-    bytes.set(slice, at);
-    at += slice.length;
-  });
+  const bytes = joinBytes([...frame, new Uint8Array(CHECKSUM_BYTES)]);
+  const end = bytes.length - CHECKSUM_BYTES;
+  viewOf(bytes).setUint32(end, crc32(bytes.subarray(0, end)), true);
   return bytes;
 }
 
 /** Throws unless `crc`, the CRC-32 of a whole frame, shows that it is intact. */
 export function checkIntact(crc: number): void {
   if (crc !== CRC_RESIDUE) throw corrupt('it is damaged or cut short (wrong checksum)');
+}
+
+/** Throws unless a frame has room for exactly the tables that its header asks for, which are within the limit. */
+export function checkFrameLength(header: StoredHeader, askedBytes: number, frameBytes: number): void {
+  const tableBytes = frameBytes - header.length - CHECKSUM_BYTES;
+  if (askedBytes !== tableBytes || tableBytes > MAX_TABLE_BYTES) {
+    throw corrupt(`its header does not fit a table of ${tableBytes} bytes, or its fields disagree`);
+  }
 }

@@ -2,7 +2,7 @@
 import { isIntegerIn } from '../arguments.js';
 import { viewOf } from '../bytes.js';
 import { crc32 } from './crc32.js';
-import { corrupt, notAFilter } from './damage.js';
+import { corrupt, lookalikeAdvice, notAFilter } from './damage.js';
 import { MAX_METADATA_BYTES } from './metadata.js';
 
 /** Version 1 stores a kind as its place in this list, from 1. The list is closed: version 2 stores the name. */
@@ -92,12 +92,22 @@ function checkWhole(valid: boolean): void {
   if (!valid) throw corrupt('it is damaged or cut short');
 }
 
-/** Reads the header at the start of `bytes`, and checks the fields that all kinds share. */
+/** Whether bytes begin as a stored filter does. */
+export function startsAsFilter(bytes: Uint8Array): boolean {
+  return bytes.length >= 4 && viewOf(bytes).getUint32(0, true) === MAGIC;
+}
+
+/** Reads the header at the start of `bytes`, or says what else they look like. */
 export function decodeHeader(bytes: Uint8Array): StoredHeader {
+  if (!startsAsFilter(bytes)) throw notAFilter(lookalikeAdvice(bytes));
+  return decodeFields(bytes);
+}
+
+/** Reads the header of bytes that start as a filter, and checks the fields that all kinds share. */
+export function decodeFields(bytes: Uint8Array): StoredHeader {
   const view = viewOf(bytes);
   const nameAt = (at: number): string =>
     String.fromCharCode(...bytes.subarray(at, at + NAME_BYTES)).split('\0')[0];
-  if (bytes.length < 4 || view.getUint32(0, true) !== MAGIC) throw notAFilter(bytes);
   checkWhole(bytes.length >= FIXED_HEADER_BYTES);
   const version = view.getUint16(VERSION_AT, true);
   const variant = view.getUint16(VARIANT_AT, true);

@@ -3,7 +3,7 @@ import type { Bytes } from '../bytes.js';
 import { bytesFromJSON } from '../codec/json.js';
 import type { Key, Keys, OpenOptions, SaturationOptions } from '../filter.js';
 import type { Hashing } from '../hashing/hashing.js';
-import { bitTableBytes, bloomRate, isBloomShape, MAX_PROBES, planBloom } from '../sizing/bloom.js';
+import { bitTableBytes, bloomRate, bloomTableBytes, MAX_PROBES, planBloom } from '../sizing/bloom.js';
 import type { Source, SourceOptions } from '../sources/drain.js';
 import { BloomTable, bloomMemory } from '../tables/bloom-table.js';
 import {
@@ -26,8 +26,7 @@ const bloomKind: BitKind<BloomTable, BloomFilter> = {
     const { m, k } = planBloom(capacity, errorRate);
     return [m, k];
   },
-  byteLength: ({ parameters: [m, k, ...rest] }) =>
-    isBloomShape(m, k) && !rest.length ? bitTableBytes(m) : Number.NaN,
+  byteLength: ({ parameters }) => bloomTableBytes(parameters),
   create: ({ capacity, parameters: [m, k] }, { shared }, existing) =>
     new BloomTable({ m, k }, capacity, bloomMemory(bitTableBytes(m), existing ?? !!shared)),
   wrap: (parts) => new BloomFilter(parts),

@@ -4,16 +4,9 @@ import type { FilterOptions, Keys } from '../filter.js';
 import { countHashes, DistinctHashes } from '../hashing/distinct-hashes.js';
 import type { Hashing } from '../hashing/hashing.js';
 import { CHUNK_KEYS } from '../kernel/layout.js';
-import { checkRequest } from '../sizing/limits.js';
+import { checkRequest, DEFAULT_ERROR_RATE } from '../sizing/limits.js';
 import { drain, type Source, type SourceOptions } from '../sources/drain.js';
-import {
-  checkCommonOptions,
-  DEFAULT_ERROR_RATE,
-  type Kind,
-  Parts,
-  planBlueprint,
-  type RuntimeOptions,
-} from './kind.js';
+import { checkCommonOptions, type Kind, Parts, planBlueprint, type RuntimeOptions } from './kind.js';
 import type { MutableStructure, Structure } from './structure.js';
 
 type AnyOptions = FilterOptions & RuntimeOptions;

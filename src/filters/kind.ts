@@ -1,11 +1,8 @@
 import { checkFunction, checkOptions } from '../arguments.js';
 import type { FilterOptions, SaturationOptions } from '../filter.js';
 import { Hashing } from '../hashing/hashing.js';
-import { checkRequest, checkTableSize } from '../sizing/limits.js';
+import { checkRequest, checkTableSize, DEFAULT_ERROR_RATE } from '../sizing/limits.js';
 import type { Structure } from './structure.js';
-
-/** The rate of a filter that is given none. */
-export const DEFAULT_ERROR_RATE = 0.01;
 
 /** The options that say how a filter behaves in this process. They are not stored. */
 export interface RuntimeOptions extends SaturationOptions {

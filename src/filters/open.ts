@@ -3,12 +3,11 @@ import { checkOptions } from '../arguments.js';
 import { asBytes, type Bytes } from '../bytes.js';
 import { crc32 } from '../codec/crc32.js';
 import { corrupt } from '../codec/damage.js';
-import { CHECKSUM_BYTES, checkIntact } from '../codec/frame.js';
+import { checkFrameLength, checkIntact } from '../codec/frame.js';
 import { decodeHeader, type Header, type StoredHeader } from '../codec/header.js';
 import { IncompatibleFiltersError } from '../errors.js';
 import type { FilterOptions, OpenOptions } from '../filter.js';
 import { checkSameHasher, type Hashing } from '../hashing/hashing.js';
-import { MAX_TABLE_BYTES } from '../sizing/limits.js';
 import { checkCommonOptions, type Kind, Parts, type RuntimeOptions } from './kind.js';
 import type { Structure } from './structure.js';
 
@@ -50,10 +49,7 @@ export function beginOpening<Filter>(
   options: StoredOptions,
 ): Opening<Filter> {
   const kind = storedKind(kinds, header);
-  const tableBytes = frameBytes - header.length - CHECKSUM_BYTES;
-  if (kind.byteLength(header) !== tableBytes || tableBytes > MAX_TABLE_BYTES) {
-    throw corrupt(`its header does not fit a table of ${tableBytes} bytes, or its fields disagree`);
-  }
+  checkFrameLength(header, kind.byteLength(header), frameBytes);
   const structure = kind.create(header, options);
   return {
     tables: structure.tables(),

@@ -33,8 +33,9 @@ export function writeJoined(
   // A few strings among other keys are cheaper to write one by one.
   if (count < 8 && units < 4096) return 0;
   words.set(bounds);
+  const length = writer.write(joined, 0);
   // One byte for each unit proves that the text was ASCII, and so that the bounds are right as they are.
-  return writer.write(joined, 0) === units ? count : (kernel.findTextBounds?.(count) ?? 0);
+  return length === units ? count : (kernel.findTextBounds?.(count, length) ?? 0);
 }
 
 /** Writes keys of any type end to end, up to the first that does not fit or is not a key. */

@@ -11,6 +11,12 @@ import { xxh64 } from './xxh64.js';
 /** Gives the built-in hash of a key, low word first. */
 export type HashOne = (key: Key, seed: number) => Int32Array;
 
+/** Writes the built-in hash of a key that a `KeyWriter` did not take. Throws if it is not a key. */
+export function hashLongKey(key: Key, seed: number, words: Int32Array): void {
+  const bytes = longKeyBytes(key);
+  xxh64(viewOf(bytes), 0, bytes.length, seed, words, 0);
+}
+
 /** A closure, so that V8 compiles the kernel and the arrays into its callers as constants. */
 export function createHashOne(
   { one }: HashKernel,
@@ -21,12 +27,8 @@ export function createHashOne(
   return (key, seed) => {
     if (typeof key === 'string' && hashText?.(key, seed)) return words;
     const end = write(key, 0);
-    if (end !== NOT_WRITTEN) {
-      one(end, seed);
-    } else {
-      const bytes = longKeyBytes(key);
-      xxh64(viewOf(bytes), 0, bytes.length, seed, words, 0);
-    }
+    if (end === NOT_WRITTEN) hashLongKey(key, seed, words);
+    else one(end, seed);
     return words;
   };
 }

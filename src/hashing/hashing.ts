@@ -6,6 +6,7 @@ import { CHUNK_KEYS } from '../kernel/layout.js';
 import type { ByteSlices } from './byte-slices.js';
 import { hashIntegers, hashListed, writeJoined } from './hash-chunk.js';
 import { hashWith } from './hash-one.js';
+import { BUILT_IN_HASHER, CHECK_KEY } from './identity.js';
 import { checkKeys, cutPage, isPage, numberAsText, type Page } from './keys.js';
 import { type Scratch, threadScratch } from './scratch.js';
 
@@ -45,12 +46,12 @@ export class Hashing {
 
   /** The name under which the hash function is stored. */
   get name(): string {
-    return this.hasher?.name ?? 'xxh64';
+    return this.hasher?.name ?? BUILT_IN_HASHER;
   }
 
-  /** The low word of a fixed key's hash, which tells apart two functions that go by one name. */
+  /** What is stored beside the name. */
   check(): number {
-    return this.hash('might-contain')[0] >>> 0;
+    return this.hash(CHECK_KEY)[0] >>> 0;
   }
 
   /** One key's hash, low word first. It is valid until the next key is hashed, so read it at once. */

@@ -3,7 +3,7 @@ import { isBytes } from '../arguments.js';
 import { viewOf } from '../bytes.js';
 import type { Key } from '../filter.js';
 import { WORD_RANGE } from './arithmetic.js';
-import { NOT_WRITTEN, type TextCopier } from './text-copier.js';
+import { type CopyText, NOT_WRITTEN } from './text-copier.js';
 
 /** Writes keys to one buffer. */
 export interface KeyWriter {
@@ -14,30 +14,8 @@ export interface KeyWriter {
 }
 
 /** A closure rather than a class, because V8 then compiles the arrays into the loops as constants. */
-export function createKeyWriter(bytes: Uint8Array, { copy, loopLength }: TextCopier): KeyWriter {
+export function createKeyWriter(bytes: Uint8Array, writeText: CopyText): KeyWriter {
   const view = viewOf(bytes);
-
-  const writeText = (text: string, start: number): number => {
-    const { length } = text;
-    if (length <= loopLength) {
-      let allCodes = 0;
-      let index = 0;
-      // A word at a time, because a load that spans several recent stores must wait for them all.
-      for (; index + 4 <= length; index += 4) {
-        const even = text.charCodeAt(index) | (text.charCodeAt(index + 2) << 16);
-        const odd = text.charCodeAt(index + 1) | (text.charCodeAt(index + 3) << 16);
-        view.setInt32(start + index, even | (odd << 8), true);
-        allCodes |= even | odd;
-      }
-      for (; index < length; index++) {
-        const code = text.charCodeAt(index);
-        bytes[start + index] = code;
-        allCodes |= code;
-      }
-      if ((allCodes & 0xff80ff80) === 0) return start + length;
-    }
-    return copy(text, start);
-  };
 
   const writeNumber = (value: number, start: number): number => {
     if (Number.isInteger(value) && value >= -(2 ** 63) && value < 2 ** 64) {
@@ -67,9 +45,9 @@ export function createKeyWriter(bytes: Uint8Array, { copy, loopLength }: TextCop
   };
 
   const write = (key: Key, start: number): number => {
-    // From here on there is room for a number, or for text that the loop copies.
-    if (start + loopLength > bytes.length) return NOT_WRITTEN;
     if (typeof key === 'string') return writeText(key, start);
+    // From here on there is room for a number.
+    if (start + 8 > bytes.length) return NOT_WRITTEN;
     if (typeof key === 'number') return writeNumber(key, start);
     if (typeof key === 'bigint') return writeBigInt(key, start);
     // A proxy is no view, so its traps do not run here.

@@ -13,7 +13,7 @@ export interface HashKernel {
   one(length: number, seed: number): void;
   ranges(count: number, origin: number, seed: number): void;
   words?(count: number, seed: number): void;
-  findTextBounds?(count: number): number;
+  findTextBounds?(count: number, length: number): number;
 }
 
 /** A thread's scratch memory. */
@@ -51,7 +51,7 @@ function createScratch(): Scratch {
   const words = new Int32Array(buffer, HASHES_AT, 2 * CHUNK_KEYS);
   const bytes = new Uint8Array(buffer, DATA_AT, DATA_BYTES - OVERREAD_BYTES);
   const copier = textCopierFor(bytes, memory);
-  const writer = createKeyWriter(bytes, copier);
+  const writer = createKeyWriter(bytes, copier.copy);
   const kernel = compiled ?? plainKernel(writer, words);
   return { memory, kernel, writer, words, hashOne: createHashOne(kernel, copier, writer, words) };
 }

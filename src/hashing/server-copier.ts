@@ -2,33 +2,37 @@
 import { Buffer } from 'node:buffer';
 import { TEXT_BINARY } from '../kernel/binaries.js';
 import { bindKernel, type KernelMemory } from '../kernel/webassembly.js';
-import { NOT_WRITTEN, type TextCopier, withTextEncoder } from './text-copier.js';
+import { NOT_WRITTEN, type TextCopier, withLoop, withTextEncoder } from './text-copier.js';
 
 /** Up to this length a loop copies faster than a call into Node. */
 const LOOP_LENGTH = 24;
 
 /** Up to this length the kernel reads a string faster than `Buffer` copies it. */
-const KERNEL_LENGTH = 40;
+const KERNEL_LENGTH = 64;
 
 /** The exports of kernel/assembly/text.ts. */
 interface TextKernel {
-  text(key: string, length: number, seed: number): number;
+  text(key: string, length: number, seed: number): void;
 }
 
 /** The kernel itself for short strings, and `Buffer` for the others. */
 export function serverCopier(bytes: Uint8Array, memory: KernelMemory | undefined): TextCopier {
   const kernel = bindKernel<TextKernel>(TEXT_BINARY, memory);
   // The engines before the builtins are also those on which `Buffer#write` is the slower, by a quarter.
-  if (!kernel) return { ...withTextEncoder(bytes), loopLength: LOOP_LENGTH };
+  if (!kernel) return { copy: withLoop(bytes, LOOP_LENGTH, withTextEncoder(bytes)) };
   const { text: readAndHash } = kernel;
   const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   return {
-    copy(text, start) {
+    copy: withLoop(bytes, LOOP_LENGTH, (text, start) => {
       const end = start ? start + buffer.write(text, start) : buffer.write(text);
       // It stops silently at a character that does not fit, which takes up to four bytes.
       return end + 4 > buffer.length ? NOT_WRITTEN : end;
+    }),
+    hashText(text, seed) {
+      const { length } = text;
+      if (length > KERNEL_LENGTH) return false;
+      readAndHash(text, length, seed);
+      return true;
     },
-    loopLength: LOOP_LENGTH,
-    hashText: (text, seed) => text.length <= KERNEL_LENGTH && readAndHash(text, text.length, seed),
   };
 }

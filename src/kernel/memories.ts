@@ -2,10 +2,10 @@
 import { DATA_AT, DATA_BYTES } from './layout.js';
 import { createMemory, type KernelMemory } from './webassembly.js';
 
-/** A smaller table would waste too much of its 64 KiB pages. */
-const MIN_OWN_BYTES = 131072;
+/** A smaller table would waste most of its 64 KiB page. */
+const MIN_OWN_BYTES = 32768;
 
-/** A thread's nth memory goes to a table of n^2 times this or more: 45 tables of 128 KiB get one, and 128 of 1 MiB. */
+/** A thread's nth memory goes to a table of n^2 times this or more: 23 tables of 32 KiB get one, and 128 of 1 MiB. */
 const RATION_BYTES = 64;
 
 let live = 0;

@@ -58,7 +58,10 @@ export function bindKernel<Exports>(binary: string, memory: KernelMemory | undef
   try {
     if (WITH_WEBASSEMBLY && !bound.has(binary)) {
       const imports = { env: { memory } };
-      bound.set(binary, new WebAssembly.Instance(modules.get(binary) as object, imports as never).exports);
+      // A copy, since each instance's own object has a shape of its own, and many shapes make every call slow.
+      bound.set(binary, {
+        ...new WebAssembly.Instance(modules.get(binary) as object, imports as never).exports,
+      });
     }
   } catch {
     // The module imports a builtin that the host lacks.

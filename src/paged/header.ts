@@ -2,7 +2,7 @@
 import { isIntegerIn } from '../arguments.js';
 import { viewOf } from '../bytes.js';
 import { crc32 } from '../codec/crc32.js';
-import { corrupt, notAFilter } from '../codec/damage.js';
+import { corrupt, lookalikeAdvice, notAFilter } from '../codec/damage.js';
 import { CHECKSUM_BYTES } from '../codec/frame.js';
 import { IncompatibleFiltersError } from '../errors.js';
 
@@ -98,7 +98,7 @@ export function pagedHeaderLength(start: Uint8Array): number {
       'The filter is not a paged one, and must be read whole. Use loadFilter or filterFromBytes',
     );
   }
-  if (magic !== MAGIC) throw notAFilter(start);
+  if (magic !== MAGIC) throw notAFilter(lookalikeAdvice(start));
   if (start.length < METADATA_AT) throw corrupt('it is cut short');
   const view = viewOf(start);
   const version = view.getUint16(VERSION_AT, true);

@@ -1,7 +1,7 @@
 import { checkFunction, checkKnownOptions, checkNumber, checkOptions } from '../arguments.js';
 import type { FilterOptions, FilterStats, Key, OpenOptions } from '../filter.js';
-import { DEFAULT_ERROR_RATE } from '../filters/kind.js';
 import { Hashing } from '../hashing/hashing.js';
+import { DEFAULT_ERROR_RATE } from '../sizing/limits.js';
 import type { Source, SourceOptions } from '../sources/drain.js';
 import { answerAll, checkKeySource, type KeySource, streamHashes } from './batches.js';
 import { connectionOf, type RedisClient } from './connection.js';

@@ -1,7 +1,4 @@
-// `might-contain/formats` under the `node` export condition: the same code, with Node's faster ways to copy text.
-import { serverCopier } from '../hashing/server-copier.js';
-import { copyTextWith } from '../hashing/text-copier.js';
+// `might-contain/formats` under the `node` export condition.
+import './index.js';
 
 export * from '../formats/index.js';
-
-copyTextWith(serverCopier);

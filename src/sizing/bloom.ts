@@ -42,6 +42,11 @@ export function bitTableBytes(m: number): number {
   return 8 * Math.ceil(m / 64);
 }
 
+/** The length of the classic table with these stored parameters, or NaN if they are not a valid `m` and `k`. */
+export function bloomTableBytes([m, k, ...rest]: readonly number[]): number {
+  return isBloomShape(m, k) && !rest.length ? bitTableBytes(m) : Number.NaN;
+}
+
 /**
  * The number of `m` bits that `probes` independent probes set (the occupancy problem), when that is
  * `deviations` standard deviations over the mean.

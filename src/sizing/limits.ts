@@ -1,5 +1,8 @@
 import { checkFraction, checkInteger } from '../arguments.js';
 
+/** The rate of a filter that is given none. */
+export const DEFAULT_ERROR_RATE = 0.01;
+
 /** The largest table: 2 GiB keeps every byte offset within a signed 32-bit integer. */
 export const MAX_TABLE_BYTES = 2147483648;
 

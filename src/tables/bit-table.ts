@@ -33,11 +33,31 @@ export function countSetBits(one: Uint8Array, other: Uint8Array = one): number {
   return total;
 }
 
+/** Whether bit `bit` of a table, counted from byte `start`, is set. */
+export function isSet(bytes: Uint8Array, start: number, bit: number): boolean {
+  return (bytes[(start + (bit >> 3)) | 0] & (1 << (bit & 7))) !== 0;
+}
+
+/** Sets that bit. Returns 1 if this call was the one that set it. */
+function setOwnBit(bytes: Uint8Array, start: number, bit: number): number {
+  const at = (start + (bit >> 3)) | 0;
+  const before = bytes[at];
+  bytes[at] = before | (1 << (bit & 7));
+  return (~before >> (bit & 7)) & 1;
+}
+
+/** The same, in a table that threads share. */
+function setSharedBit(bytes: Uint8Array, start: number, bit: number): number {
+  if (isSet(bytes, start, bit)) return 0;
+  return (~Atomics.or(bytes, start + (bit >> 3), 1 << (bit & 7)) >> (bit & 7)) & 1;
+}
+
 /** Bits that keys set and look up, with a running count of those set. Subclasses say which bits a hash has. */
 export abstract class BitTable {
   readonly bytes: Uint8Array;
   readonly shared: SharedMemory | undefined;
   protected readonly kernel: BitMemory['kernel'];
+  protected readonly setBit: typeof setOwnBit;
   readonly #memory: BitMemory;
   readonly #shape: readonly number[];
   readonly #saturationBits: number;
@@ -48,6 +68,7 @@ export abstract class BitTable {
     this.bytes = bytes;
     this.shared = memory instanceof SharedMemory ? memory : undefined;
     this.kernel = memory.kernel;
+    this.setBit = this.shared ? setSharedBit : setOwnBit;
     this.#memory = memory;
     this.#shape = shape;
     this.#saturationBits = saturationBits;
@@ -127,22 +148,6 @@ export abstract class BitTable {
       this.bytes.fill(0);
       this.#ownCount = 0;
     }
-  }
-
-  /** Sets bit `bit` of the table, counted from byte `start`. Returns 1 if this call was the one that set it. */
-  protected setBit(start: number, bit: number): number {
-    const { bytes } = this;
-    const at = (start + (bit >> 3)) | 0;
-    const mask = 1 << (bit & 7);
-    let before = bytes[at];
-    if (this.shared === undefined) bytes[at] = before | mask;
-    else if ((before & mask) === 0) before = Atomics.or(bytes, at, mask);
-    return (~before >> (bit & 7)) & 1;
-  }
-
-  /** Whether bit `bit` of the table, counted from byte `start`, is set. */
-  protected isSet(start: number, bit: number): boolean {
-    return (this.bytes[(start + (bit >> 3)) | 0] & (1 << (bit & 7))) !== 0;
   }
 
   #tally(change: number): void {

@@ -9,7 +9,7 @@ import {
   segmentCells,
   segmentCount,
 } from '../sizing/bloom.js';
-import { type BitMemory, BitTable, bitMemory, type Sharing } from './bit-table.js';
+import { type BitMemory, BitTable, bitMemory, isSet, type Sharing } from './bit-table.js';
 
 /** The memory for classic tables of `byteLength` in all. */
 export function bloomMemory(byteLength: number, sharing?: Sharing): BitMemory {
@@ -63,24 +63,25 @@ export class BloomTable extends BitTable implements BloomShape {
   }
 
   private plainHas(hashes: Int32Array, at: number): boolean {
-    const { cells, k } = this;
+    const { bytes, cells, k } = this;
     const low = hashes[at];
     const high = hashes[at + 1];
     const segment = Math.imul(probeSegment(high, this.segments), cells >> 3);
     for (let probe = 0; probe < k; probe++) {
-      if (!this.isSet(segment, probeCell(low, high, probe, cells))) return false;
+      if (!isSet(bytes, segment, probeCell(low, high, probe, cells))) return false;
     }
     return true;
   }
 
   private plainSetAll(hashes: Int32Array, at: number): number {
-    const { cells, k } = this;
+    const { bytes, cells, k } = this;
     const low = hashes[at];
     const high = hashes[at + 1];
     const segment = Math.imul(probeSegment(high, this.segments), cells >> 3);
+    const { setBit } = this;
     let fresh = 0;
     for (let probe = 0; probe < k; probe++) {
-      fresh = (fresh + this.setBit(segment, probeCell(low, high, probe, cells))) | 0;
+      fresh = (fresh + setBit(bytes, segment, probeCell(low, high, probe, cells))) | 0;
     }
     return fresh;
   }

@@ -4,7 +4,7 @@ import { SHARED_SPLIT_BLOCK_BINARY, SPLIT_BLOCK_BINARY } from '../kernel/binarie
 import { blockBit, blockStart } from '../layouts/split-block.js';
 import { estimateKeys } from '../sizing/bloom.js';
 import { BLOCK_BYTES, BLOCK_PROBES, splitBlockSaturationPoint } from '../sizing/split-block.js';
-import { BitTable, bitMemory, type Sharing, wordsOf } from './bit-table.js';
+import { BitTable, bitMemory, isSet, type Sharing, wordsOf } from './bit-table.js';
 
 /** Parquet's split-block layout: all the bits of a key are in one block. */
 export class SplitBlockTable extends BitTable {
@@ -25,21 +25,22 @@ export class SplitBlockTable extends BitTable {
   }
 
   has(hashes: Int32Array, at: number): boolean {
-    const { kernel, blocks } = this;
+    const { kernel, blocks, bytes } = this;
     if (kernel !== undefined) return kernel.has(hashes[at], hashes[at + 1], blocks) === 1;
     const block = blockStart(hashes[at + 1], blocks);
     for (let word = 0; word < BLOCK_PROBES; word++) {
-      if (!this.isSet(block, blockBit(hashes[at], word))) return false;
+      if (!isSet(bytes, block, blockBit(hashes[at], word))) return false;
     }
     return true;
   }
 
   protected setAll(hashes: Int32Array, at: number): number {
-    const { kernel, blocks } = this;
+    const { kernel, blocks, bytes } = this;
     if (kernel !== undefined) return kernel.insert(hashes[at], hashes[at + 1], blocks);
     const block = blockStart(hashes[at + 1], blocks);
+    const { setBit } = this;
     let fresh = 0;
-    for (let word = 0; word < BLOCK_PROBES; word++) fresh += this.setBit(block, blockBit(hashes[at], word));
+    for (let word = 0; word < BLOCK_PROBES; word++) fresh += setBit(bytes, block, blockBit(hashes[at], word));
     return fresh;
   }
 

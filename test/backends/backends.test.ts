@@ -46,7 +46,7 @@ describe.each(kindsOf(wasm).map((kind, index) => [kind.className, kind, kindsOf(
   },
 );
 
-// The kernels read a table in place from 128 KiB up, and a copy of a smaller one.
+// The kernels read a table in place from 32 KiB up, and a copy of a smaller one.
 describe.each([2000, 200_000])('the kernels, on a table of %i keys', (count) => {
   const members = Int32Array.from({ length: count }, (_, index) => index);
   const asked = Array.from({ length: 2 * count }, (_, index) => index);

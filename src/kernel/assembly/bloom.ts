@@ -1,14 +1,14 @@
 // The classic table of bits. The twin of tables/bloom-table.ts.
-import { hasEach, insertEach, READ_BIT, SET_BIT } from './parts/classic';
+import { BITS, hasEach, insertEach } from './parts/classic';
 
 export * from './shared-bloom';
 
 /** Looks up `count` hashes. */
 export function hasMany(count: u32, base: u32, segments: u32, cells: u32, k: u32): u32 {
-  return hasEach(count, base, segments, cells, k, READ_BIT);
+  return hasEach(count, base, segments, cells, k, BITS);
 }
 
 /** Adds `count` hashes, and returns the number of bits newly set. */
 export function insertMany(count: u32, base: u32, segments: u32, cells: u32, k: u32): u32 {
-  return insertEach(count, base, segments, cells, k, SET_BIT);
+  return insertEach(count, base, segments, cells, k, BITS);
 }

@@ -1,9 +1,8 @@
 // The manifest of an expiring filter or a group: one string of JSON. Part of the stored layouts.
 import { checkKnownOptions, checkNumber, isIntegerIn } from '../../arguments.js';
 import type { FilterOptions } from '../../filter.js';
-import { DEFAULT_ERROR_RATE } from '../../filters/kind.js';
 import { Hashing } from '../../hashing/hashing.js';
-import { checkRequest } from '../../sizing/limits.js';
+import { checkRequest, DEFAULT_ERROR_RATE } from '../../sizing/limits.js';
 import { type Connection, checkPrimary, connectionOf, type RedisClient, runScript } from '../connection.js';
 import { checkName } from '../key-names.js';
 import type { Layout } from '../layout.js';

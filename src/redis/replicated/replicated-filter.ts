@@ -1,8 +1,8 @@
 import { checkFraction, checkFunction, checkInteger, checkKnownOptions, wrongType } from '../../arguments.js';
 import { IncompatibleFiltersError } from '../../errors.js';
 import type { Key, Keys } from '../../filter.js';
-import { DEFAULT_ERROR_RATE } from '../../filters/kind.js';
 import { Hashing } from '../../hashing/hashing.js';
+import { DEFAULT_ERROR_RATE } from '../../sizing/limits.js';
 import { drain, type Source, type SourceOptions } from '../../sources/drain.js';
 import { connectionOf, type RedisClient } from '../connection.js';
 import { checkName } from '../key-names.js';

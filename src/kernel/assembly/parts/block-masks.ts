@@ -4,8 +4,8 @@
 /** Parquet's eight salts. */
 export let firstSalts = i32x4(0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d);
 export let lastSalts = i32x4(0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31);
-/** A swizzle that copies the low byte of each lane to all four of its bytes. */
-export let spread = i32x4(0x00000000, 0x04040404, 0x08080808, 0x0c0c0c0c);
+/** A factor that copies the low byte of each lane to all four of its bytes. */
+export let spread = i32x4(0x01010101, 0x01010101, 0x01010101, 0x01010101);
 /** The number of the first bit in each byte of a lane. */
 export let firstBits = i32x4(0x18100800, 0x18100800, 0x18100800, 0x18100800);
 /** The bytes 1, 2, 4 ... 128, then zeros. */
@@ -22,7 +22,7 @@ export function pin(word: u32): void {
  */
 export function mask(low: v128, salts: v128, spreading: v128, starts: v128, bytes: v128): v128 {
   const bitNumbers = i32x4.shr_u(i32x4.mul(low, salts), 27);
-  return i8x16.swizzle(bytes, i8x16.sub(i8x16.swizzle(bitNumbers, spreading), starts));
+  return i8x16.swizzle(bytes, i8x16.sub(i32x4.mul(bitNumbers, spreading), starts));
 }
 
 /** The number of lanes, of eight, that are not zero. */

@@ -1,0 +1,4 @@
+// `might-contain/node`.
+import './index.js';
+
+export * from '../node/index.js';
