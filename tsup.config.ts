@@ -1,5 +1,6 @@
 // docs/architecture.md says what each build is for.
 import { readFileSync } from 'node:fs';
+import { copyFile } from 'node:fs/promises';
 import { defineConfig, type Options } from 'tsup';
 import { inlineConstants } from './scripts/inline-constants.mjs';
 
@@ -46,11 +47,8 @@ function build(withWebAssembly: boolean, options: Options): Options {
 }
 
 export default defineConfig([
-  build(true, {
-    format: 'esm',
-    entry: { ...publicEntries, ...separateChunks },
-    dts: { entry: publicEntries },
-  }),
+  { format: ['esm', 'cjs'], entry: publicEntries, dts: { only: true }, silent: true },
+  build(true, { format: 'esm', entry: { ...publicEntries, ...separateChunks } }),
   build(true, {
     format: 'esm',
     entry: { ...serverEntries, cli: 'src/cli/main.ts' },
@@ -63,12 +61,10 @@ export default defineConfig([
       settings.lineLimit = 120;
       settings.sourcesContent = false;
     },
+    // The command line holds a copy of csv-parse, whose own package is over a megabyte.
+    onSuccess: () => copyFile('node_modules/csv-parse/LICENSE', 'dist/csv-parse.LICENSE'),
   }),
-  build(true, {
-    format: 'cjs',
-    entry: { ...publicEntries, ...serverEntries },
-    dts: { entry: publicEntries },
-  }),
+  build(true, { format: 'cjs', entry: { ...publicEntries, ...serverEntries } }),
   // Some hosts reject a bundle that so much as mentions WebAssembly compilation.
   build(false, { format: 'esm', entry: { ...portableEntries, ...separateChunks }, outDir: 'dist/no-wasm' }),
   build(false, { format: 'cjs', entry: portableEntries, outDir: 'dist/no-wasm' }),

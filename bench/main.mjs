@@ -16,6 +16,7 @@ const SUITES = [
   'conditions',
   'scale',
   'threads',
+  'loading',
   'footprint',
   'accuracy',
   'curves',

@@ -1,6 +1,5 @@
-// What the library costs beyond its tables: start-up time, memory for each filter, memory while streaming.
-import { createRequire } from 'node:module';
-import { isolate, median } from '../support/isolate.mjs';
+// What the library costs beyond its tables: memory for each filter, memory while streaming.
+import { isolate } from '../support/isolate.mjs';
 import { FAMILIES, generate, range } from '../support/keys.mjs';
 import { count, figure, printTable } from '../support/report.mjs';
 
@@ -10,15 +9,6 @@ function liveBytes() {
   globalThis.gc();
   const { heapUsed, arrayBuffers } = process.memoryUsage();
   return heapUsed + arrayBuffers;
-}
-
-async function firstAnswer(load) {
-  const start = performance.now();
-  const { BloomFilter } = await load('might-contain');
-  const filter = new BloomFilter(1000);
-  filter.add('key');
-  if (!filter.mightContain('key')) throw new Error('A key was lost');
-  return performance.now() - start;
 }
 
 async function smallFilters(className, length) {
@@ -44,8 +34,6 @@ async function streaming(length) {
 }
 
 const measuresOf = (keys) => ({
-  'From import to the first answer, ms': () => firstAnswer((name) => import(name)),
-  'From require to the first answer, ms': () => firstAnswer(createRequire(import.meta.url)),
   [`Each of ${count(keys / 10)} BloomFilters, beyond its table, bytes`]: () =>
     smallFilters('BloomFilter', keys / 10),
   [`Each of ${count(keys / 10)} BlockedBloomFilters, beyond its table, bytes`]: () =>
@@ -57,15 +45,10 @@ export async function prepare({ name, keys }) {
   return { facts: { value: await measuresOf(keys)[name]() } };
 }
 
-export async function run({ keys, rounds, isPicked }) {
+export async function run({ keys, isPicked }) {
   const rows = [];
   for (const name of Object.keys(measuresOf(keys)).filter(isPicked)) {
-    const values = [];
-    // A process starts only once, so each pass needs a new one.
-    for (let pass = 0; pass < (name.endsWith('ms') ? 3 * rounds : 1); pass++) {
-      values.push((await isolate(import.meta.url, { name, keys })).value);
-    }
-    rows.push({ name, value: median(values) });
+    rows.push({ name, value: (await isolate(import.meta.url, { name, keys })).value });
   }
   printTable('Footprint', rows, { Measure: (row) => row.name, Value: (row) => figure(row.value) });
   return rows;

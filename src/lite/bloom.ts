@@ -88,9 +88,7 @@ export class BloomFilter {
     const filter = new BloomFilter(1, undefined, { seed });
     const own = filter.#header;
     if (kind !== own.kind || hasherName !== own.hasherName || hasherCheck !== own.hasherCheck) {
-      throw new IncompatibleFiltersError(
-        `The filter is of kind ${kind}, with hasher ${hasherName}. Open it with the main entry`,
-      );
+      throw new IncompatibleFiltersError(`A ${kind} filter with hasher ${hasherName} needs the main entry`);
     }
     checkFrameLength(header, bloomTableBytes(parameters), stored.length);
     // Not `slice`, which in a Buffer makes no copy.

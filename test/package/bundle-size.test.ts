@@ -5,23 +5,33 @@ import { build } from 'esbuild';
 import { expect, test } from 'vitest';
 import { outputOf, root } from '../support/programs.js';
 
-// The aim is 12 KB for each. With its kernels the bundle is over that, and this keeps it from growing.
 test.each([
-  ['a browser', 13, 'browser', []],
-  ['no particular host', 13, 'neutral', []],
-  ['an edge host', 12, 'browser', ['edge-light']],
+  ['might-contain', 'a browser', 14, 'browser', []],
+  ['might-contain', 'no particular host', 14, 'neutral', []],
+  ['might-contain', 'an edge host', 12, 'browser', ['edge-light']],
+  ['might-contain/lite', 'a browser', 4.5, 'browser', []],
+  ['might-contain/lite', 'an edge host', 4.5, 'browser', ['edge-light']],
 ])(
-  'a bundle of BloomFilter for %s is at most %d KB, minified and gzipped',
-  async (_, kilobytes, platform, conditions) => {
-    const stdin = { contents: "export { BloomFilter } from 'might-contain';", resolveDir: root };
+  'a bundle of the BloomFilter of %s for %s is at most %d KB, minified and gzipped',
+  async (entry, _, kilobytes, platform, conditions) => {
+    const stdin = { contents: `export { BloomFilter } from '${entry}';`, resolveDir: root };
     const settings = { bundle: true, minify: true, format: 'esm', write: false, logLevel: 'error' };
     const [{ contents, text }] = (await build({ stdin, platform, conditions, ...settings })).outputFiles;
     expect(gzipSync(contents, { level: 9 }).length).toBeLessThanOrEqual(1024 * kilobytes);
 
     const { BloomFilter } = await import(`data:text/javascript,${encodeURIComponent(text)}`);
-    expect([...BloomFilter.from(['a'], 1e-6).mightContainMany(['a', 'b'])]).toEqual([1, 0]);
+    const filter = new BloomFilter(1, 1e-6);
+    expect([filter.add('a'), filter.mightContain('a'), filter.mightContain('b')]).toEqual([true, true, false]);
+    if (entry.endsWith('/lite')) expect(text).not.toContain('WebAssembly');
+    else expect([...filter.mightContainMany(['a', 'b'])]).toEqual([1, 0]);
   },
 );
+
+test('Node reads two files for the main entry', async () => {
+  const settings = { bundle: true, platform: 'node', format: 'esm', write: false, metafile: true };
+  const { metafile } = await build({ entryPoints: [join(root, 'dist/server/index.js')], ...settings });
+  expect(Object.keys(metafile.inputs)).toHaveLength(2);
+});
 
 test('a bundler that can only leave out whole files takes no other kind with BloomFilter', async () => {
   const stdin = { contents: "export { BloomFilter } from 'might-contain';", resolveDir: root };

@@ -17,6 +17,8 @@ async function use(load) {
     assert.ok(loaded instanceof BloomFilter);
   }
   await assert.rejects(loadFilter('package.json'), CorruptFilterError);
+  const lite = await load('might-contain/lite');
+  assert.throws(() => lite.BloomFilter.fromJSON('{}'), CorruptFilterError);
   assert.equal(BloomFilter.name, 'BloomFilter');
   return backend();
 }

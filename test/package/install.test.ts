@@ -1,5 +1,5 @@
 // The package as users get it. It is built in a copy of the checkout, since other tests are using dist/.
-import { cpSync, existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, lstatSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, it } from 'vitest';
@@ -27,6 +27,11 @@ async function copyOfSources() {
   return copy;
 }
 
+function bytesUnder(folder) {
+  const entries = readdirSync(folder, { recursive: true }).map((name) => lstatSync(join(folder, name)));
+  return entries.reduce((total, entry) => total + (entry.isFile() ? entry.size : 0), 0);
+}
+
 async function expectToWorkOnceInstalled(specifier) {
   const project = temporaryDirectory();
   writeFileSync(join(project, 'package.json'), '{ "private": true }');
@@ -35,6 +40,7 @@ async function expectToWorkOnceInstalled(specifier) {
   const shipped = readdirSync(join(project, 'node_modules/might-contain'));
   expect(shipped).toEqual(expect.arrayContaining(['LICENSE', 'dist', 'docs']));
   expect(shipped).not.toContain('test');
+  expect(bytesUnder(join(project, 'node_modules'))).toBeLessThanOrEqual(4_000_000);
 
   cpSync(join(root, 'test/package/consumer.cjs'), join(project, 'consumer.cjs'));
   expect(await run(project, process.execPath, 'consumer.cjs')).toBe('import wasm-simd, require wasm-simd\n');
@@ -43,6 +49,7 @@ async function expectToWorkOnceInstalled(specifier) {
   writeFileSync(join(project, 'keys.txt'), 'alice\nbob\n');
   await run(project, bin, 'build', 'keys.txt', '-o', 'keys.bin', '--error-rate', '1e-6');
   expect(await run(project, bin, 'query', 'keys.bin', 'bob', 'carol')).toBe('bob\n');
+  expect(readdirSync(join(project, 'node_modules/might-contain/dist'))).toContain('csv-parse.LICENSE');
 }
 
 it('works when installed from npm pack', { timeout }, async () => {

@@ -12,6 +12,7 @@ import {
   ScalableBloomFilter,
 } from 'might-contain';
 import { fnv1a, murmur3 } from 'might-contain/hashers';
+import { BloomFilter as LiteBloomFilter } from 'might-contain/lite';
 import { goldenMembers, goldenProbes } from '../support/golden-keys.mjs';
 
 function openGolden({ file, data, members, hasher, now }) {
@@ -46,6 +47,9 @@ export async function exercise(goldens) {
     BinaryFuseFilter,
   ];
   const built = classes.map((Filter) => Filter.from(goldenMembers(3000), 0.001));
+  const lite = new LiteBloomFilter(3000);
+  for (const key of goldenMembers(3000)) lite.add(key);
+  built.push(lite);
 
   // Large enough for a table in WebAssembly memory, and for a rebuild in several slices.
   const source = () => Int32Array.from({ length: 300_000 }, (_, index) => index);

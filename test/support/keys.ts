@@ -31,7 +31,7 @@ const codeUnit = fc.oneof(
 /** Any UTF-16, with lone surrogates, on both sides of the lengths at which the code changes route. */
 export const anyText = fc.oneof(
   fc.string({ maxLength: 80, size: 'max' }),
-  fc.array(codeUnit, { maxLength: 40, size: 'max' }).map((units) => String.fromCharCode(...units)),
+  fc.array(codeUnit, { maxLength: 80, size: 'max' }).map((units) => String.fromCharCode(...units)),
   fc.string({ unit: 'binary', maxLength: 10 }),
 );
 
