@@ -2,8 +2,23 @@ import { resolve } from 'node:path';
 import { defineConfig } from 'vitest/config';
 import manifest from './package.json' with { type: 'json' };
 
+/** Left to `npm run test:all`. They kill servers, start browsers and runtimes, install, or fill gigabytes. */
+const SLOW = [
+  'examples/*',
+  'families/{failures,processes,replicas}',
+  'fleet/{fleet,mutants}',
+  'formats/{browser,large-tables}',
+  'package/{docs,install}',
+  'redis/{clients,failovers,failures}',
+  'replicated/losses',
+  'runtimes/*',
+  'threads/race',
+];
+
+const filesOf = (suites: string[]) => suites.map((suite) => `test/${suite}.test.ts`);
+
 /** Runs suites on one build. Those that import `might-contain` get it under `condition`; the others import src. */
-function project(name: string, condition: string, backend: string, suites: string) {
+function project(name: string, condition: string, backend: string, suites: string[], except: string[] = []) {
   const entries = Object.entries(manifest.exports).filter(([subpath]) => subpath !== './package.json');
   return {
     define: { WITH_WEBASSEMBLY: backend !== 'js' },
@@ -15,7 +30,8 @@ function project(name: string, condition: string, backend: string, suites: strin
     },
     test: {
       name,
-      include: [`test/${suites}.test.ts`],
+      include: filesOf(suites),
+      exclude: filesOf(except),
       env: { EXPECTED_BACKEND: backend },
       // Left to Node, which runs the built code several times as fast as the test runner's module loader.
       server: { deps: { external: [/\/dist\//] } },
@@ -29,8 +45,9 @@ export default defineConfig({
   test: {
     maxWorkers: '100%',
     projects: [
-      project('wasm', 'node', 'wasm-simd', '**/*'),
-      project('no-wasm', 'edge-light', 'js', '{hashing,codec,filters,formats}/*'),
+      project('quick', 'node', 'wasm-simd', ['**/*'], SLOW),
+      project('slow', 'node', 'wasm-simd', SLOW),
+      project('no-wasm', 'edge-light', 'js', ['{hashing,codec,filters,formats}/*']),
     ],
   },
 });

@@ -4,7 +4,7 @@ import { checkInteger, checkKnownOptions } from '../arguments.js';
 import { asBytes, type Bytes, type OwnBytes } from '../bytes.js';
 import { crc32 } from '../codec/crc32.js';
 import { notAFilter } from '../codec/damage.js';
-import { CHECKSUM_BYTES, checkFrameLength, checkIntact, encodeFrame, type Frame } from '../codec/frame.js';
+import { CHECKSUM_BYTES, checkFrameLength, checkIntact, encodeFrame } from '../codec/frame.js';
 import { decodeFields, encodeHeader, type Header, startsAsFilter } from '../codec/header.js';
 import { bytesFromJSON, frameToJSON } from '../codec/json.js';
 import { IncompatibleFiltersError } from '../errors.js';
@@ -25,8 +25,8 @@ const KEY_BYTES = 4096;
 const words = /* @__PURE__ */ new Int32Array(2);
 let writer: KeyWriter | undefined;
 
-/** A key's hash, low word first. It is valid until the next key is hashed. */
-function hash(key: Key, seed: number): Int32Array {
+/** Leaves a key's hash in `words`, low word first. */
+function hash(key: Key, seed: number): void {
   if (!writer) {
     const bytes = new Uint8Array(KEY_BYTES);
     writer = createKeyWriter(bytes, withTextEncoder(bytes));
@@ -34,7 +34,6 @@ function hash(key: Key, seed: number): Int32Array {
   const end = writer.write(key, 0);
   if (end === NOT_WRITTEN) hashLongKey(key, seed, words);
   else xxh64(writer.view, 0, end, seed, words, 0);
-  return words;
 }
 
 /**
@@ -65,10 +64,11 @@ export class BloomFilter {
     const byteLength = bloomTableBytes([m, k]);
     checkTableSize(byteLength);
     this.#table = new Uint8Array(byteLength);
+    hash(CHECK_KEY, seed);
     this.#header = {
       kind: 'bloom',
       hasherName: BUILT_IN_HASHER,
-      hasherCheck: hash(CHECK_KEY, seed)[0] >>> 0,
+      hasherCheck: words[0] >>> 0,
       seed,
       keyType,
       capacity,
@@ -88,7 +88,7 @@ export class BloomFilter {
     const filter = new BloomFilter(1, undefined, { seed });
     const own = filter.#header;
     if (kind !== own.kind || hasherName !== own.hasherName || hasherCheck !== own.hasherCheck) {
-      throw new IncompatibleFiltersError(`A ${kind} filter with hasher ${hasherName} needs the main entry`);
+      throw new IncompatibleFiltersError(`Use the main entry for kind ${kind}, hasher ${hasherName}`);
     }
     checkFrameLength(header, bloomTableBytes(parameters), stored.length);
     // Not `slice`, which in a Buffer makes no copy.
@@ -114,23 +114,19 @@ export class BloomFilter {
 
   /** The filter in the stored format, which every later release reads. */
   toBytes(): OwnBytes {
-    return encodeFrame(this.#frame());
+    return encodeFrame([encodeHeader(this.#header), this.#table]);
   }
 
   /** The same bytes in base64, for `JSON.stringify`. */
   toJSON(): FilterJSON {
-    return frameToJSON('bloom', this.#frame());
-  }
-
-  #frame(): Frame {
-    return [encodeHeader(this.#header), this.#table];
+    return frameToJSON('bloom', [encodeHeader(this.#header), this.#table]);
   }
 
   /** Whether all the bits of a key were set. */
   #probe(key: Key, adding: boolean): boolean {
     const { seed, keyType, parameters } = this.#header;
     const table = this.#table;
-    const words = hash(keyType ? numberAsText(key) : key, seed);
+    hash(keyType ? numberAsText(key) : key, seed);
     const cells = segmentCells(parameters[0]);
     const segment = probeSegment(words[1], segmentCount(parameters[0])) * (cells >> 3);
     let found = true;

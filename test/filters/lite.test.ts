@@ -45,7 +45,11 @@ describe('gives the answers and bytes of the main class', () => {
     const full = main.BloomFilter.from([42], 1e-6, { keyType: 'string', seed: 7 });
     for (const json of [full.toJSON(), JSON.stringify(full)]) {
       const lite = BloomFilter.fromJSON(json);
-      expect([lite.mightContain('42'), lite.mightContain(42), lite.mightContain(43)]).toEqual([true, true, false]);
+      expect([lite.mightContain('42'), lite.mightContain(42), lite.mightContain(43)]).toEqual([
+        true,
+        true,
+        false,
+      ]);
       expect(JSON.stringify(lite)).toBe(JSON.stringify(full));
     }
   });
@@ -64,7 +68,9 @@ describe('opens', () => {
   });
 
   test.each(['bloom-text.bin', 'bloom-metadata.bin'])('the golden %s, as the main class does', (name) => {
-    const [lite, full] = [BloomFilter, main.BloomFilter].map((Filter) => Filter.fromBytes(golden(`v2/${name}`)));
+    const [lite, full] = [BloomFilter, main.BloomFilter].map((Filter) =>
+      Filter.fromBytes(golden(`v2/${name}`)),
+    );
     expect(goldenProbes().filter((key) => lite.add(key) !== full.add(key))).toEqual([]);
     expect(sameBytes(lite, full)).toBe(true);
   });

@@ -21,7 +21,11 @@ test.each([
 
     const { BloomFilter } = await import(`data:text/javascript,${encodeURIComponent(text)}`);
     const filter = new BloomFilter(1, 1e-6);
-    expect([filter.add('a'), filter.mightContain('a'), filter.mightContain('b')]).toEqual([true, true, false]);
+    expect([filter.add('a'), filter.mightContain('a'), filter.mightContain('b')]).toEqual([
+      true,
+      true,
+      false,
+    ]);
     if (entry.endsWith('/lite')) expect(text).not.toContain('WebAssembly');
     else expect([...filter.mightContainMany(['a', 'b'])]).toEqual([1, 0]);
   },
