@@ -47,7 +47,13 @@ function build(withWebAssembly: boolean, options: Options): Options {
 }
 
 export default defineConfig([
-  { format: ['esm', 'cjs'], entry: publicEntries, dts: { only: true }, silent: true },
+  {
+    format: ['esm', 'cjs'],
+    entry: publicEntries,
+    // `npm run typecheck` does the checking.
+    dts: { only: true, compilerOptions: { noCheck: true } },
+    silent: true,
+  },
   build(true, { format: 'esm', entry: { ...publicEntries, ...separateChunks } }),
   build(true, {
     format: 'esm',

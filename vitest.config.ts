@@ -2,15 +2,18 @@ import { resolve } from 'node:path';
 import { defineConfig } from 'vitest/config';
 import manifest from './package.json' with { type: 'json' };
 
-/** Left to `npm run test:all`. They kill servers, start browsers and runtimes, install, or fill gigabytes. */
+/** Left to `npm run test:all`. They kill servers, wait out leases, start many programs, or use millions of keys. */
 const SLOW = [
+  'cli/{add-merge,cli,foreign,paged}',
   'examples/*',
   'families/{failures,processes,replicas}',
+  'filters/error-rate',
   'fleet/{fleet,mutants}',
   'formats/{browser,large-tables}',
+  'node/durability',
   'package/{docs,install}',
-  'redis/{clients,failovers,failures}',
-  'replicated/losses',
+  'redis/{clients,failovers,failures,lifecycle}',
+  'replicated/{lease,losses,troubled-sources}',
   'runtimes/*',
   'threads/race',
 ];
