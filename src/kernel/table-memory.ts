@@ -27,7 +27,7 @@ export class TableMemory {
   readonly #own: KernelMemory | undefined;
 
   constructor(binary: string, byteLength: number) {
-    const own = canRun(binary) ? claimMemory(byteLength, DATA_AT + OVERREAD_BYTES) : undefined;
+    const own = claimMemory(binary, byteLength, DATA_AT + OVERREAD_BYTES);
     this.bytes = own ? new Uint8Array(own.buffer, DATA_AT, byteLength) : new Uint8Array(byteLength);
     this.kernel = bindKernel(binary, own);
     this.#binary = binary;

@@ -20,12 +20,23 @@ const modules = /* @__PURE__ */ new Map<string, object | false>();
 
 const instances = /* @__PURE__ */ new WeakMap<KernelMemory, Map<string, unknown>>();
 
+/** Four bytes at a time, because this runs before the first answer, in the interpreter. */
+function fromHex(hex: string): Uint8Array {
+  const { length } = hex;
+  const view = new DataView(new ArrayBuffer(length / 2));
+  for (let next = 0; next < length; next += 8) {
+    // The last word overlaps the one before it.
+    const at = Math.min(next, length - 8);
+    view.setUint32(at / 2, Number.parseInt(hex.slice(at, at + 8), 16));
+  }
+  return new Uint8Array(view.buffer);
+}
+
 function compile(binary: string): object | false {
-  const bytes = Uint8Array.from(binary.match(/../g) ?? [], (byte) => Number(`0x${byte}`));
   try {
     // WebAssembly memory is little-endian, and typed arrays follow the processor.
     if (WITH_WEBASSEMBLY && new Uint8Array(Uint16Array.of(1).buffer)[0]) {
-      return new (WebAssembly.Module as ModuleConstructor)(bytes, { builtins: ['js-string'] });
+      return new (WebAssembly.Module as ModuleConstructor)(fromHex(binary), { builtins: ['js-string'] });
     }
   } catch {
     // The host lacks SIMD, or forbids compiling.

@@ -2,7 +2,7 @@
 import { WORD_RANGE } from '../hashing/arithmetic.js';
 import { claimMemory } from '../kernel/memories.js';
 import type { TableKernel } from '../kernel/table-memory.js';
-import { bindKernel, canRun, type KernelMemory } from '../kernel/webassembly.js';
+import { bindKernel, type KernelMemory } from '../kernel/webassembly.js';
 
 /** The count is two 32-bit words, low first. */
 export const COUNT_BYTES = 8;
@@ -18,7 +18,7 @@ function allocate(binary: string, byteLength: number): SharedBytes {
   if (typeof SharedArrayBuffer === 'undefined') {
     throw new TypeError('shared needs SharedArrayBuffer: make the page cross-origin isolated');
   }
-  const memory = canRun(binary) ? claimMemory(byteLength, COUNT_BYTES, true) : undefined;
+  const memory = claimMemory(binary, byteLength, COUNT_BYTES, true);
   return {
     buffer: (memory?.buffer ?? new SharedArrayBuffer(byteLength + COUNT_BYTES)) as SharedArrayBuffer,
     memory,
