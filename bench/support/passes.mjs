@@ -77,8 +77,13 @@ function addTimers({ create, build, add, batches }, n, keys) {
     if (batches) target.clear?.();
     else target.buckets?.fill?.(0);
   };
-  const single = timerOf(keys.length, () => addEach(add, target, keys), empty);
-  return { add: single, addAll: batches ? timerOf(keys.length, () => target.addAll(keys), empty) : single };
+  const filling = (pass) => () => {
+    // Filters that nobody uses keep their WebAssembly memories until they are collected, and those are rationed.
+    globalThis.gc();
+    return timerOf(keys.length, pass, empty)();
+  };
+  const single = filling(() => addEach(add, target, keys));
+  return { add: single, addAll: batches ? filling(() => target.addAll(keys)) : single };
 }
 
 function lookupTimers({ has, batches }, filter, keys) {
