@@ -18,18 +18,14 @@ function alternateFour(key: externref, at: u32): u64 {
   return u64(alternateTwo(key, at)) | (u64(alternateTwo(key, at + 4)) << 32);
 }
 
-/** Hashes a string while it reads it. */
-export function text(key: externref, length: u32, seed: f64): void {
-  if (!hashAscii(key, length, i64(seed))) unicode(key, length, i64(seed));
-}
-
 /**
- * Returns false for other text. The bytes stay in registers, because storing them and loading them again takes
- * as long as the hash of a short key.
+ * Hashes a string while it reads it. The bytes of ASCII stay in registers, because on some processors storing
+ * them and loading them again takes as long as the hash of a short key.
  */
-function hashAscii(key: externref, length: u32, seed: u64): bool {
+export function text(key: externref, length: u32, seedNumber: f64): void {
+  const seed: u64 = i64(seedNumber);
   // V8 takes 50 instructions to find a string's characters. After a read that all paths share, it does so once.
-  if (length == 0 || charCodeAt(key, 0) > 0x7f) return false;
+  if (length == 0 || charCodeAt(key, 0) > 0x7f) return unicode(key, length, seed);
   let hash = seed + P5;
   let at: u32 = 0;
   if (length >= 32) {
@@ -37,7 +33,7 @@ function hashAscii(key: externref, length: u32, seed: u64): bool {
     do {
       const even = alternateFour(key, at);
       const odd = alternateFour(key, at + 1);
-      if ((even | odd) & NOT_ASCII) return false;
+      if ((even | odd) & NOT_ASCII) return unicode(key, length, seed);
       store<u64>(at, even | (odd << 8), DATA_AT);
       at += 8;
     } while (at < (length & ~31));
@@ -47,7 +43,7 @@ function hashAscii(key: externref, length: u32, seed: u64): bool {
   for (; at + 8 <= length; at += 8) {
     const even = alternateFour(key, at);
     const odd = alternateFour(key, at + 1);
-    if ((even | odd) & NOT_ASCII) return false;
+    if ((even | odd) & NOT_ASCII) return unicode(key, length, seed);
     hash = absorbWord(hash, even | (odd << 8));
   }
   let seen: u32 = 0;
@@ -63,9 +59,8 @@ function hashAscii(key: externref, length: u32, seed: u64): bool {
     seen |= unit;
     hash = absorbByte(hash, unit);
   }
-  if (seen & u32(NOT_ASCII)) return false;
+  if (seen & u32(NOT_ASCII)) return unicode(key, length, seed);
   store<u64>(HASHES_AT, avalanche(hash));
-  return true;
 }
 
 /** The last byte of a character's UTF-8, or with its bits shifted down, an earlier one. */
