@@ -6,7 +6,7 @@ import manifest from './package.json' with { type: 'json' };
 const SLOW = [
   'cli/{add-merge,cli,foreign,paged}',
   'examples/*',
-  'families/{failures,processes,replicas}',
+  'expiring-and-groups/{failures,processes,replicas}',
   'filters/error-rate',
   'fleet/{fleet,mutants}',
   'formats/{browser,large-tables}',

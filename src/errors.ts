@@ -28,3 +28,8 @@ export class FilterLostError extends FilterError {
   override readonly name = 'FilterLostError';
   override readonly code = 'ERR_FILTER_LOST';
 }
+
+/** The error for a call on a filter after its `close()`. */
+export function closedError(): FilterError {
+  return Object.assign(new FilterError('The filter is closed'), { code: 'ERR_FILTER_CLOSED' });
+}

@@ -111,5 +111,31 @@ export interface DeletableMembershipFilter extends MembershipFilter {
   delete(key: Key): boolean;
 }
 
+/** A value, or a promise of it. */
+export type MaybeAsync<Value> = Value | PromiseLike<Value>;
+
+/** A filter that can be asked, wherever it is kept: in memory, on Redis or in a paged file. Await each result. */
+export interface ReadonlyAsyncMembershipFilter {
+  /** False if the key is definitely absent; true if it is present, or by chance. */
+  mightContain(key: Key): MaybeAsync<boolean>;
+  /** `mightContain` for each key, in order, as 1 or 0. */
+  mightContainMany(keys: Keys): MaybeAsync<Uint8Array>;
+}
+
+/** Such a filter that takes keys. A `BloomFilter` is one, so it can stand in for a filter on Redis in a test. */
+export interface AsyncMembershipFilter extends ReadonlyAsyncMembershipFilter {
+  /** Adds a key. Most filters also say whether it was definitely absent before. */
+  add(key: Key): MaybeAsync<boolean> | MaybeAsync<void>;
+  /** `add` for each key, faster than a loop. */
+  addAll(keys: Keys): MaybeAsync<void>;
+}
+
+declare global {
+  // So that these types compile without the library of `await using`.
+  interface SymbolConstructor {
+    readonly asyncDispose: unique symbol;
+  }
+}
+
 /** `T`, in a place from which it is not inferred. TypeScript has this as `NoInfer` only from 5.4. */
 export type Uninferred<T> = [T][T extends unknown ? 0 : never];

@@ -7,6 +7,7 @@ export {
   IncompatibleFiltersError,
 } from './errors.js';
 export type {
+  AsyncMembershipFilter,
   DeletableMembershipFilter,
   FilterJSON,
   FilterOptions,
@@ -16,6 +17,7 @@ export type {
   Keys,
   MembershipFilter,
   OpenOptions,
+  ReadonlyAsyncMembershipFilter,
   ReadonlyMembershipFilter,
   SaturationOptions,
   SaveOptions,

@@ -1,6 +1,7 @@
 import { checkFunction, checkOptions } from '../arguments.js';
 import type { FilterOptions, SaturationOptions } from '../filter.js';
 import { Hashing } from '../hashing/hashing.js';
+import { warnOfNearMisses } from '../near-misses.js';
 import { checkRequest, checkTableSize, DEFAULT_ERROR_RATE } from '../sizing/limits.js';
 import type { Structure } from './structure.js';
 
@@ -90,6 +91,7 @@ export function copyParts<S extends Structure>(
 /** Checks the options common to all kinds, and returns the hashing that they ask for. */
 export function checkCommonOptions(kind: Kind, options: FilterOptions & RuntimeOptions): Hashing {
   checkOptions(options);
+  warnOfNearMisses(options, ['seed', 'hasher', 'keyType', ...kind.options]);
   for (const name of ['shared', 'onSaturated'] as const) {
     if (options[name] && !kind.options.includes(name)) {
       throw new TypeError(`${kind.className} does not support the ${name} option`);

@@ -1,9 +1,11 @@
 // Checks of the bytes and options that the formats are given.
+
 import { checkOptions, isIntegerIn, typeName, wrongType } from '../arguments.js';
 import { asBytes, type Bytes } from '../bytes.js';
 import { CorruptFilterError, IncompatibleFiltersError } from '../errors.js';
 import { ForeignHashing } from '../hashing/foreign/hashing.js';
 import type { KeyType } from '../hashing/foreign/key-encoder.js';
+import { warnOfNearMisses } from '../near-misses.js';
 import { MAX_TABLE_BYTES } from '../sizing/limits.js';
 
 /** The option of the systems that have numeric keys. */
@@ -65,6 +67,7 @@ export function checkBoolean(name: string, value: unknown): void {
 /** The checked `keyType` of some options. */
 export function keyTypeOf(options: KeyTypeOptions = {}): KeyType | undefined {
   checkOptions(options);
+  warnOfNearMisses(options, ['keyType']);
   const { keyType } = options;
   if (keyType !== undefined) checkChoice('keyType', keyType, ['int32', 'int64', 'double']);
   return keyType;

@@ -1,10 +1,9 @@
 import { checkFunction, checkKnownOptions } from '../arguments.js';
 import type { Key, Keys, Uninferred } from '../filter.js';
-import { unlessAborted } from '../sources/abort.js';
-import { checkNotByteStream } from '../sources/byte-stream.js';
 import { drain, type Source, type SourceOptions } from '../sources/drain.js';
+import { ADD_FEED, checkSourceOptions, type Fed, type Feed, SOURCE_OPTIONS } from '../sources/intake.js';
+import { unlessAborted } from '../waiting/abort.js';
 import { mappingOf } from './map-keys.js';
-import { isPromise } from './maybe-async.js';
 
 /**
  * Adds every key of a source to a filter, which may be async. It holds one batch of keys at a time, and
@@ -19,18 +18,14 @@ export async function addFrom<Item = Key>(
   options: SourceOptions = {},
 ): Promise<void> {
   checkFunction('filter.addAll', filter?.addAll);
-  checkNotByteStream(source);
-  checkKnownOptions(options, ['signal', 'onProgress']);
-  const { signal, onProgress } = options;
-  if (signal !== undefined) checkFunction('signal.addEventListener', signal?.addEventListener);
-  if (onProgress !== undefined) checkFunction('onProgress', onProgress);
+  checkKnownOptions(options, SOURCE_OPTIONS);
   // An item becomes a key as it is read, since a cursor may refill one object for every row.
   const mapping = mappingOf(filter);
-  const target = (mapping?.filter ?? filter) as { addAll(keys: Keys): unknown };
-  const take = (batch: Keys): unknown => {
-    const adding = target.addAll(batch);
-    // A client whose server is down may queue a command for ever.
-    return signal && isPromise(adding) ? unlessAborted(adding, signal) : adding;
-  };
-  await drain<Item>(source, take, options, mapping?.toKey);
+  const target = (mapping?.filter ?? filter) as { addAll(keys: Keys): unknown } & Partial<Fed>;
+  const feed: Feed = (take) => drain<Item>(source, take, options, mapping?.toKey);
+  const { signal, onProgress } = options;
+  // A signal that has aborted is left to `drain`, which closes the source.
+  checkSourceOptions({ signal: signal?.aborted ? undefined : signal, onProgress });
+  // A client whose server is down may queue a command for ever.
+  await (target[ADD_FEED]?.(feed, signal) ?? feed((batch) => unlessAborted(target.addAll(batch), signal)));
 }

@@ -1,8 +1,8 @@
 import { checkFunction } from '../arguments.js';
-import type { Keys } from '../filter.js';
+import type { Keys, MaybeAsync } from '../filter.js';
 import { checkKeys } from '../hashing/keys.js';
 import { type Askable, askMany } from './ask-many.js';
-import { andThen, type MaybeAsync } from './maybe-async.js';
+import { andThen } from './maybe-async.js';
 import { snapshot } from './snapshot.js';
 
 /** Several filters asked as one. If one is async, an answer may be a promise, so await it. */

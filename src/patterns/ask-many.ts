@@ -1,5 +1,6 @@
 import { typeName } from '../arguments.js';
-import { andThen, isPromise, type MaybeAsync } from './maybe-async.js';
+import type { MaybeAsync } from '../filter.js';
+import { andThen, isPromise } from './maybe-async.js';
 
 /** Anything that can be asked about a key: a filter, here or on a server, a view, or an object of the user's. */
 export interface Askable<K> {

@@ -1,15 +1,16 @@
 import { checkKnownOptions, wrongType } from '../arguments.js';
-import type { Uninferred } from '../filter.js';
-import { askMany, checkOneEach } from './ask-many.js';
+import type { MaybeAsync, Uninferred } from '../filter.js';
 import {
-  Checkpoint,
+  Admissions,
   type DetailedGuardStats,
+  GUARD_OPTIONS,
   type GuardOptions,
   type GuardStats,
   type Reason,
   UNANSWERED,
-} from './checkpoint.js';
-import { isPromise, type MaybeAsync } from './maybe-async.js';
+} from './admissions.js';
+import { askMany, checkOneEach } from './ask-many.js';
+import { isPromise } from './maybe-async.js';
 
 /** A lookup behind a filter. */
 export interface Guarded<Arguments extends unknown[], Result, Stats = GuardStats> {
@@ -18,6 +19,12 @@ export interface Guarded<Arguments extends unknown[], Result, Stats = GuardStats
   stats(): Stats;
 }
 
+/** Puts a filter in front of an expensive lookup, and answers for a key that is definitely absent with `absent()`. */
+export function guard<K, Rest extends unknown[], Result>(
+  filter: { mightContain(key: Uninferred<K>): boolean | PromiseLike<boolean> },
+  lookup: (key: K, ...rest: Rest) => Result,
+  options: GuardOptions<Uninferred<K>, Uninferred<Awaited<Result>>> & { absent: object },
+): Guarded<[key: K, ...rest: Rest], Promise<Awaited<Result>>, DetailedGuardStats>;
 /**
  * Puts a filter in front of an expensive lookup. The function returned resolves to `undefined`, without
  * calling `lookup`, for a key that is definitely absent. Further arguments, `this` and errors pass through.
@@ -42,21 +49,27 @@ export function guard<K, Rest extends unknown[], Result>(
   lookup: (key: K, ...rest: Rest) => Result,
   options?: GuardOptions<K, Awaited<Result>>,
 ): Guarded<[key: K, ...rest: Rest], Promise<Awaited<Result> | undefined>> {
-  const checkpoint = new Checkpoint(filter, lookup, options);
+  const admissions = new Admissions(filter, lookup, options);
   const question = (key: K) => filter.mightContain(key);
   async function guarded(this: unknown, key: K, ...rest: Rest): Promise<Awaited<Result> | undefined> {
-    const answer = checkpoint.ask(question, key, 1);
+    const answer = admissions.ask(question, key, 1);
     // Awaiting only a promise saves a synchronous filter a turn of the microtask queue.
-    const reason = checkpoint.admit(isPromise(answer) ? await answer : answer);
-    if (!reason) return undefined;
+    const reason = admissions.admit(isPromise(answer) ? await answer : answer);
+    if (!reason) return admissions.absent();
     const result = await lookup.call(this, key, ...rest);
-    const reported = checkpoint.record(key, reason, result);
+    const reported = admissions.record(key, reason, result);
     if (reported) await reported;
     return result;
   }
-  return Object.assign(guarded, { stats: checkpoint.stats });
+  return Object.assign(guarded, { stats: admissions.stats });
 }
 
+/** `guard` for a synchronous filter and lookup, which answers for a key that is definitely absent with `absent()`. */
+export function guardSync<K, Rest extends unknown[], Result>(
+  filter: { mightContain(key: Uninferred<K>): boolean },
+  lookup: (key: K, ...rest: Rest) => Result,
+  options: Omit<GuardOptions<Uninferred<K>, Uninferred<Result>>, 'timeout'> & { absent: object },
+): Guarded<[key: K, ...rest: Rest], Result, DetailedGuardStats>;
 /** `guard` for a synchronous filter and lookup: the function returned is synchronous too, and has no `timeout`. */
 export function guardSync<K, Rest extends unknown[], Result>(
   filter: { mightContain(key: Uninferred<K>): boolean },
@@ -74,24 +87,30 @@ export function guardSync<K, Rest extends unknown[], Result>(
   lookup: (key: K, ...rest: Rest) => Result,
   options?: GuardOptions<K, Result>,
 ): Guarded<[key: K, ...rest: Rest], Result | undefined> {
-  const checkpoint = new Checkpoint(filter, lookup, options);
+  const admissions = new Admissions(filter, lookup, options);
   const question = (key: K) => filter.mightContain(key);
   function guarded(this: unknown, key: K, ...rest: Rest): Result | undefined {
-    const answer = checkpoint.ask(question, key, 1);
+    const answer = admissions.ask(question, key, 1);
     if (typeof answer === 'object') {
       // Nobody else holds the promise, so its rejection would end the process.
       Promise.resolve(answer).catch(() => {});
       throw new TypeError("The filter's mightContain is async: use guard, not guardSync");
     }
-    const reason = checkpoint.admit(answer);
-    if (!reason) return undefined;
+    const reason = admissions.admit(answer);
+    if (!reason) return admissions.absent();
     const result = lookup.call(this, key, ...rest);
-    checkpoint.record(key, reason, result);
+    admissions.record(key, reason, result);
     return result;
   }
-  return Object.assign(guarded, { stats: checkpoint.stats });
+  return Object.assign(guarded, { stats: admissions.stats });
 }
 
+/** `guard` for a lookup of many keys, which has `absent()` in the place of each key that is skipped. */
+export function guardMany<K, Rest extends unknown[], Value>(
+  filter: { mightContain(key: Uninferred<K>): boolean | PromiseLike<boolean> },
+  lookup: (keys: K[], ...rest: Rest) => ArrayLike<Value> | PromiseLike<ArrayLike<Value>>,
+  options: GuardOptions<Uninferred<K>, Uninferred<Exclude<Value, Error>>> & { absent: object },
+): Guarded<[keys: readonly K[], ...rest: Rest], Promise<Value[]>, DetailedGuardStats>;
 /**
  * `guard` for a lookup of many keys, in the shape of DataLoader's batch function. It asks the filter once, and
  * gives `lookup` the keys that may be present, if there are any. `lookup` gives a value or an `Error` for each,
@@ -103,21 +122,27 @@ export function guardSync<K, Rest extends unknown[], Result>(
 export function guardMany<K, Rest extends unknown[], Value>(
   filter: { mightContain(key: Uninferred<K>): boolean | PromiseLike<boolean> },
   lookup: (keys: K[], ...rest: Rest) => ArrayLike<Value> | PromiseLike<ArrayLike<Value>>,
-  options: GuardOptions<Uninferred<K>, Uninferred<Exclude<Value, Error>>> = {},
+  options?: GuardOptions<Uninferred<K>, Uninferred<Exclude<Value, Error>>>,
+): Guarded<[keys: readonly K[], ...rest: Rest], Promise<(Value | undefined)[]>, DetailedGuardStats>;
+export function guardMany<K, Rest extends unknown[], Value>(
+  filter: { mightContain(key: K): MaybeAsync<boolean> },
+  lookup: (keys: K[], ...rest: Rest) => MaybeAsync<ArrayLike<Value>>,
+  options: GuardOptions<K, Exclude<Value, Error>> = {},
 ): Guarded<[keys: readonly K[], ...rest: Rest], Promise<(Value | undefined)[]>, DetailedGuardStats> {
-  checkKnownOptions(options, ['audit', 'onFalseNegative', 'isMiss', 'failOpen', 'timeout']);
-  const checkpoint = new Checkpoint(filter, lookup, options);
+  checkKnownOptions(options, GUARD_OPTIONS);
+  const admissions = new Admissions(filter, lookup, options);
   const question = (keys: K[]) => askMany(filter, keys);
   async function guarded(this: unknown, given: readonly K[], ...rest: Rest): Promise<(Value | undefined)[]> {
     if (!Array.isArray(given)) throw wrongType('keys', 'an array', given);
     const keys: K[] = [...given];
-    const answers = await checkpoint.ask(question, keys, keys.length);
+    const answers = await admissions.ask(question, keys, keys.length);
     const admitted: { index: number; reason: Reason }[] = [];
-    for (let index = 0; index < keys.length; index++) {
-      const reason = checkpoint.admit(answers === UNANSWERED ? answers : answers[index]);
-      if (reason) admitted.push({ index, reason });
-    }
     const results = new Array<Value | undefined>(keys.length).fill(undefined);
+    for (let index = 0; index < keys.length; index++) {
+      const reason = admissions.admit(answers === UNANSWERED ? answers : answers[index]);
+      if (reason) admitted.push({ index, reason });
+      else results[index] = admissions.absent();
+    }
     if (admitted.length === 0) return results;
 
     const wanted = admitted.map(({ index }) => keys[index]);
@@ -128,10 +153,10 @@ export function guardMany<K, Rest extends unknown[], Value>(
       results[index] = value;
       // The failure of one key is neither a find nor a miss.
       if (value instanceof Error) continue;
-      const reported = checkpoint.record(keys[index], reason, value as Exclude<Value, Error>);
+      const reported = admissions.record(keys[index], reason, value as Exclude<Value, Error>);
       if (reported) await reported;
     }
     return results;
   }
-  return Object.assign(guarded, { stats: checkpoint.stats as () => DetailedGuardStats });
+  return Object.assign(guarded, { stats: admissions.stats as () => DetailedGuardStats });
 }

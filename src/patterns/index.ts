@@ -1,7 +1,7 @@
 export type { Source, SourceOptions, SourceProgress } from '../sources/drain.js';
 export { addFrom } from './add-from.js';
+export type { DetailedGuardStats, GuardOptions, GuardStats } from './admissions.js';
 export { type AnyOf, anyOf } from './any-of.js';
-export type { DetailedGuardStats, GuardOptions, GuardStats } from './checkpoint.js';
 export { compositeKey } from './composite-key.js';
 export { type Guarded, guard, guardMany, guardSync } from './guard.js';
 export { type MappedFilter, mapKeys } from './map-keys.js';

@@ -1,6 +1,7 @@
 import { checkFunction } from '../arguments.js';
 import type { Key, Keys } from '../filter.js';
 import { checkKeys } from '../hashing/keys.js';
+import { checkSource } from '../sources/drain.js';
 
 type OneKeyMethod = 'mightContain' | 'add' | 'delete' | 'count';
 type ManyKeysMethod = 'mightContainMany' | 'addAll' | 'addMany';
@@ -40,6 +41,7 @@ function* keysOf(items: Iterable<unknown>, toKey: Mapping['toKey']): Generator<K
 }
 
 async function* asyncKeysOf(items: AsyncIterable<unknown>, toKey: Mapping['toKey']): AsyncGenerator<Key> {
+  checkSource('keys', items);
   for await (const item of items) yield toKey(item);
 }
 

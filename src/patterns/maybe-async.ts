@@ -1,7 +1,5 @@
 // For code that serves filters in memory, which answer at once, and those on a server, which do not.
-
-/** A value, or a promise of it. */
-export type MaybeAsync<Value> = Value | PromiseLike<Value>;
+import type { MaybeAsync } from '../filter.js';
 
 /** Whether a value is a promise, of any realm or library. */
 export function isPromise<Value>(value: MaybeAsync<Value>): value is PromiseLike<Value> {

@@ -1,8 +1,7 @@
 // One run of filling a new filter, and the callers that wait for it.
 import type { Keys, MembershipFilter } from '../filter.js';
-import { abortReason } from '../sources/abort.js';
-import { drain, type Source } from '../sources/drain.js';
-import { freshSource, spend } from '../sources/reread.js';
+import { readAfresh, type SourceFunction } from '../sources/reread.js';
+import { abortReason } from '../waiting/abort.js';
 
 /** How far a rebuild has come. */
 export interface RebuildProgress {
@@ -18,21 +17,10 @@ export interface RebuildOptions {
   onProgress?: (progress: RebuildProgress) => void;
 }
 
-/** Gives every key that the store holds now. `signal` aborts if the rebuild is given up. */
-export type KeySource = (context: { signal: AbortSignal }) => Source | PromiseLike<Source>;
-
 interface Waiter {
   onProgress: RebuildOptions['onProgress'];
   resolve(): void;
   reject(reason: unknown): void;
-}
-
-/** `drain` refuses a Node stream that is not in object mode, but here each of its chunks has always been a key. */
-function chunksAsKeys(keys: Source): Source {
-  if ((keys as { readableObjectMode?: boolean })?.readableObjectMode !== false) return keys;
-  // Each iterator of a stream is a new one, even once the stream is used up.
-  spend(keys);
-  return (keys as AsyncIterable<Uint8Array>)[Symbol.asyncIterator]() as AsyncIterableIterator<Uint8Array>;
 }
 
 /** A filter that is being filled, or waits its turn. It ends once: complete, failed, or left by all its waiters. */
@@ -73,14 +61,13 @@ export class Rebuild<Filter extends MembershipFilter> {
   }
 
   /** Makes a filter and fills it from `source`. Never rejects: the waiters do. */
-  async run(create: () => Filter, source: KeySource): Promise<void> {
+  async run(create: () => Filter, source: SourceFunction): Promise<void> {
     const { signal } = this.#controller;
     try {
       if (signal.aborted) return;
       const filter = create();
       this.#filter = filter;
-      const keys = freshSource(chunksAsKeys(await source({ signal })));
-      await drain(keys, (batch) => filter.addAll(batch), {
+      await readAfresh(source, (batch) => filter.addAll(batch), {
         signal,
         onProgress: ({ keysRead }) => this.#report(keysRead),
       });

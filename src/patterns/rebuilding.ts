@@ -5,16 +5,18 @@ import type { FilterStats, Key, Keys, MembershipFilter } from '../filter.js';
 import { type BaseFilter, PARTS } from '../filters/base.js';
 import type { MutableStructure } from '../filters/structure.js';
 import { type KeyBatch, keepKey, keyBatches } from '../hashing/key-batches.js';
-import { checkNotAborted } from '../sources/abort.js';
+import { warnOfNearMisses } from '../near-misses.js';
+import { checkSourceOptions, SOURCE_OPTIONS } from '../sources/intake.js';
+import type { SourceFunction } from '../sources/reread.js';
 import { isPromise, MAX_TIMER_MILLISECONDS } from './maybe-async.js';
-import { type KeySource, Rebuild, type RebuildOptions } from './rebuild.js';
+import { Rebuild, type RebuildOptions } from './rebuild.js';
 
 /** The options of a `RebuildingFilter`. */
 export interface RebuildingFilterOptions<Filter extends MembershipFilter = MembershipFilter> {
   /** Makes a new, empty filter. `previous` is of the filter in use, and undefined before the first build. */
   create: (previous: FilterStats | undefined) => Filter;
   /** Gives every key that the store holds now. `signal` aborts if the rebuild is given up. */
-  source: KeySource;
+  source: SourceFunction;
   /** Answers, and takes adds, until the first rebuild ends. It must hold every key that the store holds now. */
   initial?: Filter;
   /** Also rebuilds every so many milliseconds. The timer does not keep the process alive. */
@@ -64,7 +66,7 @@ function checkLocalFilter(name: string, filter: MembershipFilter): void {
  */
 export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter> {
   readonly #create: RebuildingFilterOptions<Filter>['create'];
-  readonly #source: KeySource;
+  readonly #source: SourceFunction;
   readonly #onError: (error: unknown) => void;
   readonly #rebuildOnSaturation: boolean;
   readonly #timer: ReturnType<typeof setInterval> | undefined;
@@ -84,6 +86,7 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
   /** Until the first `rebuild()` is done, it answers from `initial`, or else true for every key. */
   constructor(options: RebuildingFilterOptions<Filter>) {
     checkOptions(options);
+    warnOfNearMisses(options, ['create', 'source', 'initial', 'interval', 'rebuildOnSaturation', 'onError']);
     const {
       create,
       source,
@@ -186,8 +189,8 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
    */
   async rebuild(options: RebuildOptions = {}): Promise<void> {
     checkOptions(options);
-    if (options.onProgress !== undefined) checkFunction('onProgress', options.onProgress);
-    checkNotAborted(options.signal);
+    warnOfNearMisses(options, SOURCE_OPTIONS);
+    checkSourceOptions({ ...options, signal: options.signal ?? undefined });
     if (this.#rebuild?.begun) {
       this.#queued ??= this.#newRebuild();
       return this.#queued.join(options);
@@ -203,6 +206,16 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
   stop(): void {
     clearInterval(this.#timer);
     this.#stopped.abort();
+  }
+
+  /** `stop`, under the name that the other filters have for it. */
+  async close(): Promise<void> {
+    this.stop();
+  }
+
+  /** `close`, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
   }
 
   /** Gives a batch to the filter in use, by `add`, and to one being built. */

@@ -1,8 +1,8 @@
 import { checkFunction, checkKnownOptions, wrongType } from '../arguments.js';
-import type { Uninferred } from '../filter.js';
+import type { MaybeAsync, Uninferred } from '../filter.js';
 import { BATCH_KEYS } from '../hashing/key-batches.js';
 import { checkOneEach } from './ask-many.js';
-import { isPromise, type MaybeAsync } from './maybe-async.js';
+import { isPromise } from './maybe-async.js';
 import { snapshot } from './snapshot.js';
 
 /** A filter whose adds say whether the key was new. */

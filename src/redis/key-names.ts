@@ -56,11 +56,6 @@ export function checkName(name: string): void {
   }
 }
 
-/** The key that holds a filter's parameters. */
-export function manifestKey(name: string): string {
-  return `${name}:bloom:manifest`;
-}
-
 /** A name has two sets of shard keys. A filter is created on the first, and each publish takes the other. */
 export const SIDES = ['', 'b'] as const;
 
@@ -76,12 +71,12 @@ export function uploadKey(shardKey: string, id: number): string {
  * The keys of a filter's first `count` shards. Hash tags place them at even steps round the slots: left
  * to chance, one master of three gets a tenth too many or too few of 700 shards about one time in five.
  */
-export function shardKeys(name: string, count: number, side: Side = ''): string[] {
+export function shardKeys(name: string, count: number, side: Side = '', kind = 'bloom'): string[] {
   slotTags ??= findSlotTags();
   const tags = slotTags;
   const firstSlot = keySlot(name);
   return Array.from(
     { length: count },
-    (_, shard) => `${name}:bloom:${side}${shard}:{${tags[(firstSlot + shard * SLOT_STEP) % SLOTS]}}`,
+    (_, shard) => `${name}:${kind}:${side}${shard}:{${tags[(firstSlot + shard * SLOT_STEP) % SLOTS]}}`,
   );
 }

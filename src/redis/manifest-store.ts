@@ -1,106 +1,267 @@
-import { type Connection, checkReply, isForbidden, runScript, scriptCommand } from './connection.js';
-import { manifestKey } from './key-names.js';
-import { type Catalog, decodeCatalog, encodeCatalog, lost, type Manifest } from './manifest.js';
-import type { Touch } from './replicas.js';
+// Reading, checking and swapping the record of a filter's parameters, for every class.
+import { CorruptFilterError, FilterError } from '../errors.js';
+import type { Hasher } from '../filter.js';
+import { Hashing } from '../hashing/hashing.js';
+import { inTime, systemClock } from '../waiting/clock.js';
+import {
+  type Connection,
+  checkReply,
+  connectionOf,
+  isForbidden,
+  type RedisClient,
+  replicaError,
+} from './client/connection.js';
+import type { Touch } from './client/replicas.js';
+import { runScript, scriptCommand } from './client/script.js';
+import { checkName } from './key-names.js';
+import { checkCompatible, type Identity, identityOf, lost, replacedError } from './manifest.js';
+
+/** How long `create` and `open` wait for their first reply. A client may still be connecting. */
+const OPENING_MILLISECONDS = 10000;
 
 /**
  * Returns the text, the server's time and the key's time to live. The empty BITFIELD is there for a replica to
  * refuse. The text gets a prefix, so that a client that parses replies leaves it as it is.
  */
 const READ = `
-local refusal = redis.pcall('bitfield', KEYS[1]).err
+local key, field = KEYS[1], ARGV[1]
+if field then return { '=' .. (redis.call('hget', key, field) or ''), 0, -1 } end
+local refusal = redis.pcall('bitfield', key).err
 if refusal and (refusal:find('READONLY') or refusal:find('NOREPLICAS')) then return redis.error_reply(refusal) end
-local text, time, ttl = redis.call('get', KEYS[1]), redis.pcall('time'), redis.pcall('pttl', KEYS[1])
+local text, time, ttl = redis.call('get', key), redis.pcall('time'), redis.pcall('pttl', key)
 return { text and '=' .. text or '-', time.err and 0 or time[1] * 1000 + math.floor(time[2] / 1000), tonumber(ttl) or -1 }`;
 
-/** Replaces the text `ARGV[1]` by `ARGV[2]`, where an empty text is no key. Returns whether it did. */
+/** An empty text is no key. Returns whether it swapped. */
 const SWAP = `
-if (redis.call('get', KEYS[1]) or '') ~= ARGV[1] then return 0 end
-if ARGV[2] == '' then redis.call('unlink', KEYS[1]) else redis.call('set', KEYS[1], ARGV[2], 'keepttl') end
+local key, expected, text = KEYS[1], ARGV[1], ARGV[2]
+if (redis.call('get', key) or '') ~= expected then return 0 end
+if text == '' then redis.call('unlink', key) else redis.call('set', key, text, 'keepttl') end
 return 1`;
 
-const UNLESS_SAME_FILTER = `
-local text = redis.call('get', KEYS[1])
-if not text or cjson.decode(text).id ~= tonumber(ARGV[1]) then return 0 end`;
+/** Runs a command on the manifest, by default a rewrite, and returns whether it did. */
+const RUN_IF_SAME = `
+local key, id, command = KEYS[1], ARGV[1] + 0, ARGV[2]
+local text = redis.call('get', key)
+if not text or cjson.decode(text).id ~= id then return 0 end
+if command then redis.call(command, key, unpack(ARGV, 3)) else redis.call('set', key, text, 'keepttl') end
+return 1`;
 
-/** Runs a command on the manifest if its id is `ARGV[1]`, and returns whether it did. */
-const RUN = `${UNLESS_SAME_FILTER}\nredis.call(ARGV[2], KEYS[1], unpack(ARGV, 3))\nreturn 1`;
+/** What a name holds. */
+export interface Holding<Manifest> {
+  /** The filter in use, if there is one. */
+  readonly current?: Manifest | undefined;
+  /** While a publisher has work here: the server's time after which it counts as dead. */
+  readonly lease?: number | undefined;
+}
 
-const TOUCH = `${UNLESS_SAME_FILTER}\nredis.call('set', KEYS[1], text, 'keepttl')\nreturn 1`;
+/** How one class stores its parameters: as JSON with a `format` and a `version`. */
+export interface Codec<Stored> {
+  readonly className: string;
+  readonly format: string;
+  readonly versions: readonly number[];
+  /** What follows the name in the key. */
+  readonly suffix: string;
+  /** If the key is a hash: the field that has the text. */
+  readonly field?: string;
+  readonly empty: Stored;
+  /** Undefined if the fields are damaged. */
+  decode(fields: never, text: string): Stored | undefined;
+  /** The version and the fields, or undefined for no key. */
+  encode(stored: Stored): { version: number } | undefined;
+}
 
-/** A catalog as it was read. Times are the server's, in milliseconds since 1970. */
-export interface Reading extends Catalog {
+/** What was read. Times are the server's, in milliseconds since 1970. */
+export type Reading<Stored> = Stored & {
   /** 0 if this user may not ask. */
   readonly now: number;
   /** When the manifest expires, or 0 for never. */
   readonly deadline: number;
+};
+
+/** How `create` differs from `open`. */
+export interface Creation<Manifest> {
+  /** Offers a manifest, unless there are traces of a filter that has lost its own. */
+  make(): Promise<unknown>;
+  /** The parameters that the filter must have, whoever made it. */
+  wanted(found: Manifest): object;
 }
 
-/** The manifest of the filter with one name, on the server. */
-export class ManifestStore {
+/** A filter that has been found. */
+export interface Found<Manifest> {
+  readonly manifest: Manifest;
+  readonly hashing: Hashing;
+  /** A time of the server's at which it had its name, or 0. A filter made before then is not its successor. */
+  readonly foundAt: number;
+}
+
+/** The manifest of the filter with one name, and the way to its server. */
+export class ManifestStore<Manifest extends Identity, Stored extends Holding<Manifest> = Holding<Manifest>> {
+  readonly connection: Connection;
   readonly name: string;
   readonly key: string;
-  readonly connection: Connection;
+  readonly #codec: Codec<Stored>;
   #mayRunScripts = true;
 
-  constructor(connection: Connection, name: string) {
+  /** Checks the client and the name. */
+  constructor(client: RedisClient, name: string, codec: Codec<Stored>) {
+    this.connection = connectionOf(client);
+    checkName(name);
     this.name = name;
-    this.key = manifestKey(name);
-    this.connection = connection;
+    this.key = name + codec.suffix;
+    this.#codec = codec;
   }
 
-  /** The catalog, which is empty if there is no manifest. */
-  async read(): Promise<Reading> {
+  async read(): Promise<Reading<Stored>> {
     return (await this.#read()).reading;
   }
 
+  /** What the name holds, where damage counts as nothing. */
+  readUnlessDamaged(): Promise<Stored> {
+    return this.read().catch((error) => {
+      if (error instanceof CorruptFilterError) return this.#codec.empty;
+      throw error;
+    });
+  }
+
+  /** The first reading through a client. It refuses a replica, unless the filter's own calls do. */
+  firstReading(): Promise<Reading<Stored>> {
+    const read = async (): Promise<Reading<Stored>> => {
+      // A script, so that it is routed by the key. An ACL may forbid it; a dead connection fails the next command.
+      const script = "return redis.call('info', 'replication')";
+      const info = this.#codec.field ?? (await runScript(this.connection, script, this.key).catch(() => ''));
+      if (/^role:(slave|replica)/m.test(String(info))) throw replicaError('is connected to a replica');
+      return this.read();
+    };
+    return inTime(systemClock, OPENING_MILLISECONDS, read(), () => this.silence(OPENING_MILLISECONDS));
+  }
+
+  /** The filter of `reading`, or with `creation` the one that is made if there is none. Safe when workers race. */
+  async find(
+    reading: Reading<Stored>,
+    hasher: Hasher | undefined,
+    creation?: Creation<Manifest>,
+  ): Promise<Found<Manifest>> {
+    // A manifest comes before its shards, so if traces are a racing worker's it is there after `make`.
+    const { current, lease, now } =
+      reading.current || !creation ? reading : await creation.make().then(() => this.read());
+    if (!current) {
+      if (lease)
+        throw lost(this.name, 'is being published for the first time. Try again when that has ended');
+      throw creation ? this.orphaned() : this.absent();
+    }
+    if (creation) checkCompatible(this.name, current, creation.wanted(current));
+    const hashing = new Hashing({ hasher, seed: current.seed, keyType: current.keyType });
+    checkCompatible(this.name, current, identityOf(hashing));
+    return { manifest: current, hashing, foundAt: now };
+  }
+
   /**
-   * Stores what `change` makes of the catalog, and resolves to that. If another worker changed it in between,
-   * `change` is called again. It returns undefined to leave the catalog as it is.
+   * Stores what `change` makes of a reading, and resolves to that. If another worker changed it in between,
+   * `change` is called again. It returns undefined to leave it as it is.
    */
-  async update(change: (reading: Reading) => Catalog | undefined): Promise<Reading> {
+  async update(change: (reading: Reading<Stored>) => Stored | undefined): Promise<Reading<Stored>> {
     for (;;) {
       const { reading, text = '' } = await this.#read();
       const changed = change(reading);
       if (!changed) return reading;
-      const swapped = await runScript(this.connection, SWAP, this.key, text, encodeCatalog(changed) ?? '');
+      const swapped = await runScript(this.connection, SWAP, this.key, text, this.encode(changed));
       if (Number(swapped) === 1) return { ...changed, now: reading.now, deadline: reading.deadline };
     }
   }
 
   /** Stores a manifest, unless the key is taken. */
   async offer(current: Manifest): Promise<void> {
-    await this.connection(['set', this.key, encodeCatalog({ current, leftovers: [] }) as string, 'nx']);
+    await this.connection(['set', this.key, this.encode({ ...this.#codec.empty, current }), 'nx']);
+  }
+
+  /** Deletes the key, whatever it holds. */
+  async remove(): Promise<void> {
+    await this.connection(['unlink', this.key]);
   }
 
   /** Runs a command on the manifest unless it is gone or is another filter's, and says whether it did. */
-  async runIfSame({ id }: Manifest, ...command: (string | number)[]): Promise<boolean> {
-    return Number(await runScript(this.connection, RUN, this.key, id, ...command)) === 1;
+  async runIfSame(id: number, ...command: (string | number)[]): Promise<boolean> {
+    return Number(await runScript(this.connection, RUN_IF_SAME, this.key, id, ...command)) === 1;
   }
 
-  /** The write with which to wait until replicas know that `manifest` is the current one. */
-  touch({ id }: Manifest): Touch {
+  /** The write with which to wait until replicas know that the filter `id` is the current one. */
+  touch(id: number): Touch {
     const check = async (reply: unknown): Promise<void> => {
       if (Number(reply) !== 1) throw replacedError(this.name);
     };
-    return { key: this.key, command: scriptCommand(TOUCH, [this.key], id), check };
+    return { key: this.key, command: scriptCommand(RUN_IF_SAME, [this.key], [id]), check };
   }
 
-  async #read(): Promise<{ reading: Reading; text: string | undefined }> {
+  /** The stored text, which is empty for no key. */
+  encode(stored: Stored): string {
+    const fields = this.#codec.encode(stored);
+    return fields ? JSON.stringify({ format: this.#codec.format, ...fields }) : '';
+  }
+
+  /** The error for a name that has no filter. */
+  absent(): Error {
+    return lost(
+      this.name,
+      'is not on the server: it was never made, or is gone. Check the name, or create it',
+    );
+  }
+
+  /** The error for shards that have no manifest. */
+  orphaned(): Error {
+    const remedy = `Call repair(keys) where it is still open, or ${this.#codec.className}.destroy and build it again`;
+    return lost(this.name, `has shards but has lost its manifest. ${remedy}`);
+  }
+
+  /** The error for a key that this release cannot read. */
+  corrupt(
+    cause = 'is damaged',
+    advice = `Use another name, or clear this one with ${this.#codec.className}.destroy`,
+  ): Error {
+    return new CorruptFilterError(
+      `Cannot open the filter: key ${JSON.stringify(this.key)} ${cause}. ${advice}`,
+    );
+  }
+
+  /** The error for a call that got no reply. */
+  silence(milliseconds: number): Error {
+    return new FilterError(
+      `Redis gave filter ${JSON.stringify(this.name)} no reply in ${milliseconds} ms: it is down or frozen, or the link is cut or too slow`,
+    );
+  }
+
+  async #read(): Promise<{ reading: Reading<Stored>; text: string | undefined }> {
     const [text, now, ttl] = await this.#fetch();
-    const catalog = text === undefined ? { leftovers: [] } : decodeCatalog(this.key, text);
-    return { reading: { ...catalog, now, deadline: ttl < 0 || now === 0 ? 0 : now + ttl }, text };
+    const stored = text === undefined ? this.#codec.empty : this.#decode(text);
+    return { reading: { ...stored, now, deadline: ttl < 0 || now === 0 ? 0 : now + ttl }, text };
+  }
+
+  #decode(text: string): Stored {
+    let parsed: { format?: unknown; version: number };
+    try {
+      parsed = JSON.parse(text);
+    } catch {
+      throw this.corrupt('is not JSON');
+    }
+    if (parsed?.format !== this.#codec.format) throw this.corrupt('is not a might-contain manifest');
+    const { format: _, version, ...fields } = parsed;
+    if (!this.#codec.versions.includes(version)) {
+      throw this.corrupt(`has format version ${version}`, 'Upgrade might-contain');
+    }
+    const stored = this.#codec.decode(fields as never, text);
+    if (!stored) throw this.corrupt();
+    return stored;
   }
 
   async #fetch(): Promise<[text: string | undefined, now: number, ttl: number]> {
+    const { field } = this.#codec;
     if (this.#mayRunScripts) {
       try {
-        const reply = await runScript(this.connection, READ, this.key);
+        const reply = await runScript(this.connection, READ, this.key, ...(field ? [field] : []));
         checkReply(reply, 3);
         const text = String(reply[0]);
-        return [text === '-' ? undefined : text.slice(1), Number(reply[1]), Number(reply[2])];
+        return [text === (field ? '=' : '-') ? undefined : text.slice(1), Number(reply[1]), Number(reply[2])];
       } catch (error) {
-        if (!isForbidden(error)) throw error;
+        if (field || !isForbidden(error)) throw error;
       }
     }
     const reply = await this.connection(['get', this.key]);
@@ -109,9 +270,4 @@ export class ManifestStore {
     // Some clients parse a reply that looks like JSON.
     return [reply?.constructor === Object ? JSON.stringify(reply) : String(reply), 0, -1];
   }
-}
-
-/** The error for work on a filter whose name has gone to another, or to none. */
-export function replacedError(name: string): Error {
-  return lost(name, 'was destroyed or replaced meanwhile. Open or create it again');
 }

@@ -1,18 +1,18 @@
 // The one way to read keys that may arrive over time. Every filter's bundle holds it, so it is kept small.
-import { isBytes, wrongType } from '../arguments.js';
+import { isBytes, typeName, wrongType } from '../arguments.js';
 import type { Key, Uninferred } from '../filter.js';
 import { BATCH_KEYS, type KeyBatch, keepKey } from '../hashing/key-batches.js';
 import { cutPage, isPage } from '../hashing/keys.js';
-import { checkNotAborted } from './abort.js';
+import { checkNotAborted } from '../waiting/abort.js';
 
 /** An array of keys, or a typed array of numbers. A `Uint8Array` is one key. */
-type Page<Item> = Iterable<Item> & { readonly length: number };
+type ItemPage<Item> = Iterable<Item> & { readonly length: number };
 
 /** Keys, or arrays of keys such as the pages of a cursor, at once or over time. */
 export type Source<Item = Key> =
-  | Iterable<Item | Page<Item>>
-  | AsyncIterable<Item | Page<Item>>
-  | { getReader(): { read(): Promise<{ done: boolean; value?: Item | Page<Item> }> } };
+  | Iterable<Item | ItemPage<Item>>
+  | AsyncIterable<Item | ItemPage<Item>>
+  | { getReader(): { read(): Promise<{ done: boolean; value?: Item | ItemPage<Item> }> } };
 
 /** How far the reading of a source has come. */
 export interface SourceProgress {
@@ -45,6 +45,17 @@ const SLICE_KEYS = 131072;
 /** Shorter pages, such as rows of one column, are gathered: a call for each would cost more than copying. */
 const SHORT_PAGE_KEYS = 64;
 
+/** Only a web stream of raw bytes, such as the body of a response, has a reader that fills the caller's buffer. */
+function isByteStream(source: AnySource): boolean {
+  try {
+    if (typeName(source) !== 'ReadableStream') return source.readableObjectMode === false;
+    (source as unknown as ReadableStream).getReader({ mode: 'byob' }).releaseLock();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** Throws unless `source` is many keys. A string or `Uint8Array` is iterable, but is one key. */
 export function checkSource(name: string, source: unknown): void {
   const given = source as AnySource | null;
@@ -56,7 +67,7 @@ export function checkSource(name: string, source: unknown): void {
     throw wrongType(name, 'an iterable or async iterable of keys', source);
   }
   // Its chunks end anywhere, and each would be taken for a key.
-  if (given.readableObjectMode === false) throw new TypeError(`${name} gives bytes. Split it into keys`);
+  if (isByteStream(given)) throw new TypeError(`${name} gives bytes. Split it into keys`);
 }
 
 /**

@@ -351,13 +351,13 @@ describe('rebuild', () => {
     expect([filter.current, filter.rebuilding]).toEqual([undefined, false]);
   });
 
-  it('still takes each chunk of a stream of bytes for a key', async () => {
-    const filter = new RebuildingFilter({
-      create,
-      source: () => Readable.from(['a'], { objectMode: false }),
-    });
-    await filter.rebuild();
-    expect(missing(filter, ['a', 'b'])).toEqual(['b']);
+  it.each([
+    ['a Node stream', () => Readable.from(['alice\nbob\n'], { objectMode: false })],
+    ['a response', () => new Response('alice\nbob\n').body],
+  ])('refuses the bytes of %s, and keeps the old filter', async (_, source) => {
+    const filter = new RebuildingFilter({ create, source, initial: BloomFilter.from(['alice']) });
+    await expect(filter.rebuild()).rejects.toThrow(/gives bytes/);
+    expect(filter.mightContain('alice')).toBe(true);
   });
 
   it("works with React Native's signals", async () => {
@@ -657,7 +657,7 @@ it('checks its options', async () => {
 });
 
 it('a stream of chunks that was read before fails the rebuild, and does not empty the filter', async () => {
-  const stream = Readable.from([Buffer.from('a')], { objectMode: false });
+  const stream = Readable.from([Buffer.from('a')]);
   const filter = new RebuildingFilter({ create: () => new BloomFilter(100), source: () => stream });
   await filter.rebuild();
   await expect(filter.rebuild()).rejects.toThrow(/read before/);

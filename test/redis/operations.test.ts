@@ -3,10 +3,10 @@ import fc from 'fast-check';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { fnv1a, murmur3, xxhashWasm } from '../../src/hashers/index.js';
 import { BloomFilter, guard, IncompatibleFiltersError } from '../../src/index.js';
-import { WINDOW_KEYS } from '../../src/redis/batches.js';
+import { TRAILER_BYTES } from '../../src/redis/bloom/shard-scripts.js';
 import { MAX_IN_FLIGHT } from '../../src/redis/in-flight.js';
 import { RedisBloomFilter } from '../../src/redis/index.js';
-import { TRAILER_BYTES } from '../../src/redis/shard-scripts.js';
+import { WINDOW_KEYS } from '../../src/redis/sharded/batches.js';
 import { redisIsMissing, startServer } from '../support/redis-servers.mjs';
 import { during, keysOf, members, mostHits, ones, sendThrough, standaloneClients } from './helpers.js';
 
@@ -139,7 +139,7 @@ describe.skipIf(redisIsMissing())('operations', () => {
     const pages = () => Readable.from([['a', 'b'], 'c', members(100)]);
     expect(ones(await filter.addMany(pages()))).toBe(103);
     expect(ones(await filter.mightContainMany(pages()))).toBe(103);
-    await filter.addAll(Readable.from([Buffer.from('chunk')], { objectMode: false }));
+    await filter.addAll(Readable.from([Buffer.from('chunk')]));
     async function* failing(key, last) {
       yield key;
       yield last();

@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { BloomFilter, falsePositiveRate, optimalM } from '../../src/index.js';
+import { HEADER_BYTES, shardBytes } from '../../src/redis/bloom/shard-scripts.js';
 import { RedisBloomFilter } from '../../src/redis/index.js';
-import { bitOffset, HEADER_BYTES, shardBytes, shardOf } from '../../src/redis/layout.js';
-import { layoutRate, planLayout } from '../../src/redis/plan.js';
+import { offsetsOf, shardOf } from '../../src/redis/sharded/layout.js';
+import { layoutRate, planLayout } from '../../src/redis/sharded/plan.js';
 import { mostHits } from './helpers.js';
 
 describe('plan', () => {
@@ -69,7 +70,7 @@ describe('the largest tables', () => {
     const bits = new Uint8Array(8 * shardBytes(layout));
     const offsets = (index) => {
       const high = -1 - ((words[2 * index + 1] >>> 0) % width);
-      return Array.from({ length: layout.k }, (_, probe) => bitOffset(words[2 * index], high, probe, layout));
+      return offsetsOf(Int32Array.of(words[2 * index], high), [0], layout, 8 * HEADER_BYTES);
     };
     const held = Math.round(capacity / segments);
     for (let index = 0; index < held; index++) for (const offset of offsets(index)) bits[offset] = 1;
@@ -86,7 +87,7 @@ describe('the largest tables', () => {
     const layout = planLayout(1e10, 0.02);
     const used = new Set();
     for (let high = 0; high < 2 ** 32; high += 2 ** 14) {
-      const segment = Math.floor((bitOffset(0, high, 0, layout) - 8 * HEADER_BYTES) / layout.cells);
+      const segment = Math.floor(offsetsOf(Int32Array.of(0, high), [0], layout, 0)[0] / layout.cells);
       used.add(`${shardOf(high, layout)}/${segment}`);
     }
     expect(used.size).toBe(layout.shards * layout.segments);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { Lease, moment } from '../../src/redis/replicated/lease.js';
+import { Lease, momentOf } from '../../src/redis/replicated/lease.js';
+import { systemClock } from '../../src/waiting/clock.js';
 import { during, gate } from '../redis/helpers.js';
 import { redisIsMissing, startServer } from '../support/redis-servers.mjs';
 import { create, cutOff, denied, freshName, link, MAX_LAG, open, reaches, reported } from './helpers.js';
@@ -12,9 +13,9 @@ describe('a lease of 200 ms', () => {
     const clocks = { monotonic: 5000, wall: 1e12 };
     vi.spyOn(performance, 'now').mockImplementation(() => clocks.monotonic);
     vi.spyOn(Date, 'now').mockImplementation(() => clocks.wall);
-    const lease = new Lease(200);
+    const lease = new Lease(200, systemClock);
     expect(lease.holds()).toBe(false);
-    lease.grant(moment());
+    lease.grant(momentOf(systemClock));
     const holdsAfter = (monotonic, wall) => {
       clocks.monotonic += monotonic;
       clocks.wall += wall;

@@ -1,6 +1,6 @@
 import { ftruncateSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { checkFraction, checkFunction, checkKnownOptions, checkNumber, wrongType } from '../../arguments.js';
+import { checkFraction, checkKnownOptions, checkNumber } from '../../arguments.js';
 import { crc32 } from '../../codec/crc32.js';
 import { encodeMetadata } from '../../codec/metadata.js';
 import type { FilterOptions } from '../../filter.js';
@@ -10,8 +10,9 @@ import { encodePagedHeader, MAX_METADATA_BYTES, type PagedHeader, pageOffset } f
 import { type FilterFileStats, fileStats } from '../../paged/paged-filter.js';
 import { collisionRate, MIN_ERROR_RATE, planPages } from '../../paged/plan.js';
 import { checkReachable } from '../../sizing/limits.js';
-import { checkNotByteStream } from '../../sources/byte-stream.js';
 import { checkSource, drain, type Source, type SourceProgress } from '../../sources/drain.js';
+import { checkSourceOptions } from '../../sources/intake.js';
+import { checkNotAborted } from '../../waiting/abort.js';
 import { pathText } from '../path.js';
 import { replaceFile } from '../replace-file.js';
 import { bytesOf, writeAt } from './file-io.js';
@@ -142,7 +143,6 @@ export async function buildFilterFile(
 ): Promise<FilterFileStats> {
   const name = pathText(path);
   checkSource('source', source);
-  checkNotByteStream(source);
   checkKnownOptions(options, OPTIONS);
   const { errorRate = 0.01, memoryLimit = DEFAULT_MEMORY_LIMIT, signal, onProgress } = options;
   checkFraction('errorRate', errorRate);
@@ -153,10 +153,6 @@ export async function buildFilterFile(
     memoryLimit >= MIN_MEMORY_LIMIT,
     `at least ${MIN_MEMORY_LIMIT} bytes`,
   );
-  if (onProgress !== undefined) checkFunction('onProgress', onProgress);
-  if (signal !== undefined && typeof signal?.throwIfAborted !== 'function') {
-    throw wrongType('signal', 'an AbortSignal', signal);
-  }
   const hashing = new Hashing(options);
   const { keyType, seed } = hashing;
   const metadata = checkMetadata(options.metadata);
@@ -168,12 +164,12 @@ export async function buildFilterFile(
     errorRate,
     metadata,
   };
-  signal?.throwIfAborted();
+  checkSourceOptions(options);
 
   let keysRead = 0;
   const reporter = (phase: BuildProgress['phase']) => (fraction?: number) => {
     onProgress?.({ phase, keysRead, fraction });
-    signal?.throwIfAborted();
+    checkNotAborted(signal);
   };
   let header!: PagedHeader;
   // All of it within, so that a path that cannot be written fails before the source is read.
@@ -194,7 +190,7 @@ export async function buildFilterFile(
     } finally {
       await sorter.close();
     }
-    signal?.throwIfAborted();
+    checkNotAborted(signal);
   });
   return fileStats(header);
 }

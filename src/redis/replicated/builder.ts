@@ -1,18 +1,17 @@
 // Writes snapshots. The server lets one process at a time do so, by a claim that lapses if it dies.
 import { FilterError, FilterLostError } from '../../errors.js';
+import type { Keys } from '../../filter.js';
 import type { Hashing } from '../../hashing/hashing.js';
-import { checkNotAborted, unlessAborted } from '../../sources/abort.js';
-import { drain, type SourceOptions } from '../../sources/drain.js';
-import { freshSource } from '../../sources/reread.js';
+import type { SourceOptions } from '../../sources/drain.js';
+import { readAfresh, type SourceFunction } from '../../sources/reread.js';
+import { checkNotAborted } from '../../waiting/abort.js';
+import { type Claim, underClaim } from '../../waiting/claim.js';
+import { type Clock, waitOut } from '../../waiting/clock.js';
 import { Copy } from './copy.js';
-import { CHUNK_BYTES, chunkCount, decodeShape, planShape, type Shape, seal } from './layout.js';
+import { chunkCount, decodeShape, planShape, type Shape, seal } from './layout.js';
 import type { Mirror } from './mirror.js';
-import type { SourceFunction } from './options.js';
 import { CLAIM_MILLISECONDS } from './script.js';
-import { type Reply, randomToken, type Store } from './store.js';
-import { inBackground, withSignals } from './waiting.js';
-
-const RENEW_MILLISECONDS = CLAIM_MILLISECONDS / 5;
+import { createBlank, type Reply, randomToken, type Server, type State } from './server.js';
 
 /** A source that blocks the event loop cannot renew, so each interruption doubles the next claim, up to this. */
 const LONGEST_CLAIM_MILLISECONDS = 16 * CLAIM_MILLISECONDS;
@@ -20,17 +19,18 @@ const LONGEST_CLAIM_MILLISECONDS = 16 * CLAIM_MILLISECONDS;
 /** A source that gives no batch for this many lengths of its claim, a minute at first, may have hung. */
 const SILENT_CLAIMS = 12;
 
-/** How the reading of a source goes. */
-interface Reading {
-  /** When the claim stops being renewed, unless a batch comes. Never, outside the reading. */
-  deadline: number;
-}
+/** A smaller table loads in a few round trips, which is not worth delaying the switch for. */
+const MIN_PRELOADED_CHUNKS = 4;
+
+/** How long a rebuild waits for other processes to load its table, and how often it asks. */
+const PRELOAD_MILLISECONDS = 60000;
+const ASK_MILLISECONDS = 100;
 
 /** A build that the server called off. The old snapshot stays, and the build can be made again. */
 export class InterruptedError extends FilterError {}
 
 /** What to build from a source. */
-export interface Build extends SourceOptions {
+export interface Build extends Pick<SourceOptions, 'onProgress'> {
   readonly source: SourceFunction;
   readonly signal: AbortSignal;
   /** A repair is made only if the filter is lost or was never built, and keeps the keys of this process's copy. */
@@ -39,21 +39,36 @@ export interface Build extends SourceOptions {
   readonly errorRate?: number;
 }
 
+/** A claim of this builder's. */
+interface OwnClaim extends Claim {
+  readonly token: string;
+  /** When it stops being renewed, unless the source gives a batch. */
+  deadline: number;
+}
+
 /** Makes the snapshots of one filter. */
 export class Builder {
-  readonly #store: Store;
+  readonly #server: Server;
+  readonly #clock: Clock;
   readonly #mirror: Mirror;
   readonly #hashing: Hashing;
   readonly #onStall: (error: FilterError) => void;
   #claimLength = CLAIM_MILLISECONDS;
-  /** The readings whose source has gone silent, and whose claim is left to lapse. */
-  readonly #stalled = new Set<Reading>();
+  /** The claims whose source has gone silent, and which are left to lapse. */
+  readonly #stalled = new Set<OwnClaim>();
 
-  constructor(store: Store, mirror: Mirror, hashing: Hashing, onStall: (error: FilterError) => void) {
-    this.#onStall = onStall;
-    this.#store = store;
+  constructor(
+    server: Server,
+    clock: Clock,
+    mirror: Mirror,
+    hashing: Hashing,
+    onStall: (error: FilterError) => void,
+  ) {
+    this.#server = server;
+    this.#clock = clock;
     this.#mirror = mirror;
     this.#hashing = hashing;
+    this.#onStall = onStall;
   }
 
   /** Whether a build here is waiting for a source that may have hung. */
@@ -64,10 +79,10 @@ export class Builder {
   /** Writes the copy, which must be caught up, over the snapshot. That lets the stream be trimmed. */
   async compact(): Promise<void> {
     const { copy, generation, seen } = this.#mirror;
-    const token = randomToken();
-    const { status } = await this.#store.run('claim', { token, generation, seen });
+    const claim = this.#newClaim();
+    const { status } = await this.#server.run('claim', { token: claim.token, generation, seen });
     if (status === 'ok')
-      await this.#underClaim(token, undefined, (signal) => this.#upload(token, copy, signal));
+      await underClaim(this.#clock, claim, [], (signal) => this.#upload(claim, copy, signal, false));
   }
 
   /**
@@ -75,117 +90,129 @@ export class Builder {
    * is in the source, and one added after it is in the part of the stream that the new snapshot starts from.
    */
   async build(build: Build): Promise<boolean> {
-    const token = randomToken();
-    const request = { token, generation: token, repair: build.repair, lasts: this.#claimLength };
-    const { status, state } = await this.#claimOrCreate(request);
-    if (status !== 'ok') return status === 'needless';
-    await this.#underClaim(token, build.signal, async (signal, reading) => {
-      const copy = new Copy(resized(decodeShape(this.#store.key, state.shape), build));
-      await unlessAborted(this.#fill(copy, build, signal, reading), signal);
-      reading.deadline = Number.POSITIVE_INFINITY;
-      if (build.repair) copy.absorb(this.#mirror.copy);
-      await this.#upload(token, copy, signal);
-    }).catch((error) => {
-      if (error instanceof InterruptedError)
-        this.#claimLength = Math.min(2 * request.lasts, LONGEST_CLAIM_MILLISECONDS);
-      throw error;
+    const claim = this.#newClaim();
+    const { token } = claim;
+    const lasts = this.#claimLength;
+    const take = (): Promise<Reply> =>
+      this.#server.run('claim', { token, generation: token, repair: build.repair, lasts });
+    const { status, state } = await take().catch(async (error) => {
+      if (!(error instanceof FilterLostError) || this.#mirror.generation === undefined) throw error;
+      await createBlank(this.#server, this.#mirror.copy.shape, 'missing');
+      return take();
     });
+    if (status !== 'ok') return status === 'needless';
+    try {
+      await underClaim(this.#clock, claim, [build.signal], async (signal) => {
+        const copy = new Copy(this.#shapeFor(state, build));
+        await this.#fill(copy, build, signal, claim);
+        if (build.repair) copy.absorb(this.#mirror.copy);
+        this.#mirror.adopt(token, copy);
+        await this.#upload(
+          claim,
+          copy,
+          signal,
+          !state.lost && chunkCount(copy.shape) >= MIN_PRELOADED_CHUNKS,
+        );
+      });
+    } catch (error) {
+      if (error instanceof InterruptedError)
+        this.#claimLength = Math.min(2 * lasts, LONGEST_CLAIM_MILLISECONDS);
+      throw error;
+    } finally {
+      this.#stalled.delete(claim);
+    }
     this.#claimLength = CLAIM_MILLISECONDS;
     return true;
   }
 
-  async #claimOrCreate(request: object): Promise<Reply> {
-    try {
-      return await this.#store.run('claim', request);
-    } catch (error) {
-      if (!(error instanceof FilterLostError) || this.#mirror.generation === undefined) throw error;
-      await this.#store.create(this.#mirror.copy.shape, 'missing');
-      return this.#store.run('claim', request);
-    }
+  #shapeFor(state: State, { capacity, errorRate }: Build): Shape {
+    const stored = decodeShape(state.shape, this.#server);
+    const sound = this.#mirror.soundShape;
+    // A rollback may have undone a rebuild that made room for the keys of the source.
+    const grew = state.lost && sound && (sound.capacity - stored.capacity || sound.m - stored.m) > 0;
+    const shape = grew ? sound : stored;
+    if (capacity === undefined && errorRate === undefined) return shape;
+    return planShape(capacity ?? shape.capacity, errorRate ?? shape.errorRate);
   }
 
   async #fill(
     copy: Copy,
     { source, onProgress }: Build,
     signal: AbortSignal,
-    reading: Reading,
+    claim: OwnClaim,
   ): Promise<void> {
-    const patience = SILENT_CLAIMS * this.#claimLength;
-    reading.deadline = performance.now() + patience;
-    const insert = (hashes: Int32Array, count: number): void => {
-      copy.table.insertMany(hashes, count);
-      reading.deadline = performance.now() + patience;
+    const extend = (): void => {
+      claim.deadline = this.#clock.monotonic() + SILENT_CLAIMS * this.#claimLength;
     };
-    await drain(freshSource(await source(signal)), (keys) => this.#hashing.hashAll(keys, insert), {
-      signal,
-      onProgress,
-    });
+    const take = (keys: Keys): void => {
+      this.#hashing.hashAll(keys, (hashes, count) => copy.table.insertMany(hashes, count));
+      extend();
+    };
+    extend();
+    await readAfresh(source, take, { signal, onProgress });
+    claim.deadline = Number.POSITIVE_INFINITY;
   }
 
-  /** The copy may take keys meanwhile, which only sets more bits. */
-  async #upload(token: string, copy: Copy, signal: AbortSignal): Promise<void> {
+  /** The copy may take keys meanwhile, which only sets more bits. With `preload`, the switch waits for other processes. */
+  async #upload({ token }: OwnClaim, copy: Copy, signal: AbortSignal, preload: boolean): Promise<void> {
+    const [server, clock] = [this.#server, this.#clock];
     const chunks = chunkCount(copy.shape);
+    const shape = JSON.stringify(copy.shape);
+    const check = ({ status }: Reply): string => {
+      if (status === 'revoked') throw this.#interrupted();
+      return status;
+    };
     for (let chunk = 0; chunk < chunks; chunk++) {
-      const bytes = copy.table.bytes.subarray(chunk * CHUNK_BYTES, (chunk + 1) * CHUNK_BYTES);
-      this.#checkKept(await this.#store.run('upload', { token, chunk }, seal(bytes)));
+      check(
+        await server.run(
+          'upload',
+          { token, chunk, shape: preload ? shape : undefined },
+          seal(copy.chunk(chunk)),
+        ),
+      );
       checkNotAborted(signal);
     }
-    this.#checkKept(await this.#store.run('commit', { token, chunks }, JSON.stringify(copy.shape)));
-  }
-
-  /** Renews a claim while `work` runs, and gives it up if that fails. */
-  async #underClaim(
-    token: string,
-    signal: AbortSignal | undefined,
-    work: (signal: AbortSignal, reading: Reading) => Promise<void>,
-  ): Promise<void> {
-    const reading = { deadline: Number.POSITIVE_INFINITY };
-    let timer: ReturnType<typeof setInterval> | undefined;
-    try {
-      await withSignals([signal], (stop) => {
-        timer = inBackground(setInterval(() => this.#renew(token, stop, reading), RENEW_MILLISECONDS));
-        return work(stop.signal, reading);
-      });
-    } catch (error) {
-      // A claim that cannot be given up lapses.
-      await this.#store.run('release', { token }).catch(() => undefined);
-      throw error;
-    } finally {
-      clearInterval(timer);
-      this.#stalled.delete(reading);
+    const deadline = clock.monotonic() + PRELOAD_MILLISECONDS;
+    for (let pause = preload ? Math.min(server.settings.maxLag, 1000) : 0; ; pause = ASK_MILLISECONDS) {
+      await waitOut(clock, pause);
+      checkNotAborted(signal);
+      const patient = preload && clock.monotonic() < deadline;
+      if (check(await server.run('commit', { token, chunks, patient }, shape)) === 'ok') return;
     }
   }
 
-  async #renew(token: string, stop: AbortController, reading: Reading): Promise<void> {
+  #newClaim(): OwnClaim {
+    const token = randomToken();
+    const claim: OwnClaim = {
+      token,
+      deadline: Number.POSITIVE_INFINITY,
+      renewEvery: CLAIM_MILLISECONDS / 5,
+      renew: () => this.#renew(claim),
+      release: () => this.#server.run('release', { token }).then(() => undefined),
+    };
+    return claim;
+  }
+
+  async #renew(claim: OwnClaim): Promise<Error | undefined> {
     // A stalled build only asks whether its claim was taken: if nobody wants it, a slow source may still finish.
-    const stalled = performance.now() > reading.deadline;
-    if (!stalled) this.#stalled.delete(reading);
-    else if (!this.#stalled.has(reading)) {
-      this.#stalled.add(reading);
+    const stalled = this.#clock.monotonic() > claim.deadline;
+    if (!stalled) this.#stalled.delete(claim);
+    else if (!this.#stalled.has(claim)) {
+      this.#stalled.add(claim);
       const seconds = (SILENT_CLAIMS * this.#claimLength) / 1000;
       this.#onStall(
         new FilterError(
-          `The source of filter ${JSON.stringify(this.#store.name)} has given no batch of keys for ${seconds} seconds. Another process may take over the build`,
+          `The source of filter ${JSON.stringify(this.#server.name)} has given no batch of keys for ${seconds} seconds. Another process may take over the build`,
         ),
       );
     }
-    // If the server is away, the upload finds out whether the claim outlived that.
-    const reply = await this.#store.run('renew', { token, stalled }).catch(() => undefined);
-    if (reply?.status === 'revoked') stop.abort(this.#interrupted());
-  }
-
-  #checkKept({ status }: Reply): void {
-    if (status === 'revoked') throw this.#interrupted();
+    const { status } = await this.#server.run('renew', { token: claim.token, stalled });
+    return status === 'revoked' ? this.#interrupted() : undefined;
   }
 
   #interrupted(): InterruptedError {
     return new InterruptedError(
-      `The rebuild of filter ${JSON.stringify(this.#store.name)} was called off, by a failover, a rollback or a long stall. Run it again`,
+      `The rebuild of filter ${JSON.stringify(this.#server.name)} was called off, by a failover, a rollback or a long stall. Run it again`,
     );
   }
-}
-
-function resized(shape: Shape, { capacity, errorRate }: Build): Shape {
-  if (capacity === undefined && errorRate === undefined) return shape;
-  return planShape(capacity ?? shape.capacity, errorRate ?? shape.errorRate);
 }

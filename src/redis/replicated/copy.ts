@@ -1,17 +1,39 @@
-import type { FilterStats } from '../../filter.js';
 import { BATCH_KEYS } from '../../hashing/key-batches.js';
 import { wordsOf } from '../../tables/bit-table.js';
 import { BloomTable } from '../../tables/bloom-table.js';
-import type { Shape } from './layout.js';
+import { CHUNK_BYTES, chunkCount, type Shape, unseal } from './layout.js';
 
-/** One process's table: a classic Bloom filter's, probed by hash. */
+function orInto(target: Uint8Array, source: Uint8Array): void {
+  const [words, otherWords] = [wordsOf(target), wordsOf(source)];
+  for (let at = 0; at < words.length; at++) words[at] |= otherWords[at];
+}
+
+/** One process's table: a classic Bloom filter's, probed by hash. After taking in bits, it must be restored to count them. */
 export class Copy {
   readonly shape: Shape;
   readonly table: BloomTable;
+  /** The next chunk of the snapshot that it lacks, if any. */
+  nextChunk: number | undefined;
 
-  constructor(shape: Shape) {
+  constructor(shape: Shape, nextChunk?: number) {
     this.shape = shape;
     this.table = new BloomTable(shape, shape.capacity);
+    this.nextChunk = nextChunk;
+  }
+
+  /** Its part of a snapshot. */
+  chunk(index: number): Uint8Array {
+    return this.table.bytes.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES);
+  }
+
+  /** A later snapshot of one build only has more bits, so the chunks may be of several. False if it is damaged. */
+  takeChunk(text: string): boolean {
+    const index = this.nextChunk as number;
+    const bytes = unseal(text);
+    if (bytes?.length !== this.chunk(index).length) return false;
+    orInto(this.chunk(index), bytes);
+    this.nextChunk = index + 1 < chunkCount(this.shape) ? index + 1 : undefined;
+    return true;
   }
 
   /** Inserts any number of hashes. The table takes only a batch at a time. */
@@ -22,15 +44,8 @@ export class Copy {
     }
   }
 
-  /** Takes in the keys of another copy, if it has this shape. The table must then be restored to count them. */
-  absorb(other: Copy): void {
-    if (other.shape.m !== this.shape.m || other.shape.k !== this.shape.k) return;
-    const [words, otherWords] = [wordsOf(this.table.bytes), wordsOf(other.table.bytes)];
-    for (let at = 0; at < words.length; at++) words[at] |= otherWords[at];
-  }
-
-  stats(): FilterStats {
-    const { capacity, errorRate } = this.shape;
-    return { capacity, errorRate, ...this.table.measure(), byteLength: this.table.bytes.length };
+  /** Takes in the keys of another copy, if it has this shape. */
+  absorb({ shape, table }: Copy): void {
+    if (shape.m === this.shape.m && shape.k === this.shape.k) orInto(this.table.bytes, table.bytes);
   }
 }

@@ -1,10 +1,10 @@
-import { FilterLostError, IncompatibleFiltersError } from '../../errors.js';
+import { FilterError, FilterLostError, IncompatibleFiltersError } from '../../errors.js';
+import { type Clock, waitOut } from '../../waiting/clock.js';
 import { sealHashes } from './layout.js';
-import { moment } from './lease.js';
+import { momentOf } from './lease.js';
 import { Mirror } from './mirror.js';
-import { Outbox } from './outbox.js';
-import type { Loss, Reply, Store } from './store.js';
-import { type Deferred, defer, inBackground, waitOut } from './waiting.js';
+import { type Deferred, defer, Outbox } from './outbox.js';
+import { type Loss, patienceOf, type Reply, type Server } from './server.js';
 
 /** Four reads a lease, so that it outlasts a round trip or a pause of most of its length. */
 const READS_PER_LEASE = 4;
@@ -19,12 +19,17 @@ const READS_PER_WRITE = 4;
 const STALL_MILLISECONDS = 500;
 const WAKING_MILLISECONDS = 50;
 
+/** A read asks for twice what the last one brought, or half if that stalled, so that a slow link delivers each in time. */
+const MIN_READ_BYTES = 65536;
+
+/** A copy that the trimming of the stream has overtaken this often in a row is not catching up. */
+const MAX_OVERTAKEN = 3;
+
 /** What a follower tells its owner. */
 export interface FollowerListener {
-  /** The copy has everything that the server has. */
-  caughtUp(reply: Reply): void;
-  /** A call failed, the first one or not since the last that worked. */
-  failed(error: unknown, first: boolean): void;
+  /** The copy has everything that the server has. `recovered` unless the write of a failed add is still due. */
+  caughtUp(reply: Reply, recovered: boolean): void;
+  failed(error: unknown): void;
 }
 
 /**
@@ -38,22 +43,26 @@ export class Follower {
   lost: Loss | undefined;
   /** Whether the filter has never been built from a source, as of the last reply. */
   unsourced = false;
-  readonly #store: Store;
+  readonly #server: Server;
+  readonly #clock: Clock;
   readonly #listener: FollowerListener;
   /** Ends the pause between two calls. */
   #resume: (() => void) | undefined;
   /** Those who wait for a call that is sent after they asked, and leaves the copy caught up. */
   #waiting: Deferred[] = [];
   #failing = false;
+  #readBytes = MIN_READ_BYTES;
   #readsSinceWrite = 0;
   /** When the last write will be in every leased copy. */
   #visible: Promise<void> = Promise.resolve();
   #stopping = false;
   #running: Promise<void> | undefined;
+  #stopWatching: (() => void) | undefined;
 
-  constructor(store: Store, listener: FollowerListener) {
-    this.mirror = new Mirror(store.key, store.settings.maxLag);
-    this.#store = store;
+  constructor(server: Server, clock: Clock, listener: FollowerListener) {
+    this.mirror = new Mirror(server, clock);
+    this.#server = server;
+    this.#clock = clock;
     this.#listener = listener;
   }
 
@@ -62,16 +71,34 @@ export class Follower {
     this.#resume?.();
   }
 
-  /** Resolves once the copy has all that the server has now. The first call starts the follower. */
-  catchUp(): Promise<void> {
+  /** Has the outbox written. The timer is the caller's, since a host may have ended the follower's with its request. */
+  flush(): void {
+    this.hurry();
+    this.#stopWatching ??= this.#clock.after(2 * patienceOf(this.#server.settings), () => {
+      this.#stopWatching = this.#clock.after(STALL_MILLISECONDS, () => {
+        this.#stopWatching = undefined;
+        const advice =
+          'Cloudflare Workers stop it with the request that opened it: use RedisBloomFilter there';
+        this.#fail(
+          new FilterError(
+            `Filter ${JSON.stringify(this.#server.name)} no longer runs in the background. ${advice}`,
+          ),
+        );
+      });
+    });
+  }
+
+  /** Resolves once the copy has all that the server has now, or the follower has stopped. The first call starts it. */
+  async catchUp(): Promise<void> {
+    if (this.#stopping) return;
     const waiter = defer();
     this.#waiting.push(waiter);
     this.#running ??= this.#run();
     this.hurry();
-    return waiter.promise;
+    await waiter.promise;
   }
 
-  /** Resolves once the adds under way have settled. Nobody may call `catchUp` afterwards. */
+  /** Resolves once the adds under way have settled. */
   async stop(): Promise<void> {
     this.#stopping = true;
     this.hurry();
@@ -81,70 +108,83 @@ export class Follower {
   }
 
   async #run(): Promise<void> {
-    while (!this.#stopping || this.#isAwaited() || (this.outbox.length > 0 && !this.#failing)) {
+    const { mirror, outbox } = this;
+    while (!this.#stopping || outbox.awaited || (outbox.length > 0 && !this.#failing)) {
       const waiting = this.#waiting.splice(0);
       // Counted from now, so that a slow round trip does not also put off the next call.
-      const nextAt = performance.now() + this.#store.settings.maxLag / READS_PER_LEASE;
+      const nextAt = this.#clock.monotonic() + this.#server.settings.maxLag / READS_PER_LEASE;
       try {
         await this.#exchange();
-        if (this.mirror.caughtUp) for (const waiter of waiting) waiter.resolve();
+        if (mirror.caughtUp) for (const waiter of waiting) waiter.resolve();
         else this.#waiting.push(...waiting);
       } catch (error) {
-        for (const waiter of waiting) waiter.reject(error);
-        this.#fail(error);
+        this.#fail(error, waiting);
       }
-      const busy = !this.#failing && (!this.mirror.caughtUp || this.outbox.length > 0);
-      if (!busy && !this.#isAwaited() && !this.#stopping) await this.#pauseUntil(nextAt);
+      this.#stopWatching?.();
+      this.#stopWatching = undefined;
+      const busy = !this.#failing && (!mirror.caughtUp || mirror.preloading || outbox.length > 0);
+      if (!busy && !outbox.awaited && this.#waiting.length === 0 && !this.#stopping)
+        await this.#pauseUntil(nextAt);
     }
-  }
-
-  #isAwaited(): boolean {
-    return this.outbox.awaited || this.#waiting.length > 0;
+    for (const waiter of this.#waiting) waiter.resolve();
   }
 
   async #exchange(): Promise<void> {
     const { mirror, outbox } = this;
     // After a failure a plain read comes first, so that a server too full to take adds still gives leases.
     const reading = this.#failing || (mirror.loaded && !mirror.caughtUp);
-    const batch = reading && ++this.#readsSinceWrite < READS_PER_WRITE ? undefined : outbox.next();
-    const payload = batch ? sealHashes(batch.words) : '';
-    if (batch) this.#readsSinceWrite = 0;
-    const sent = moment();
-    const reply = await this.#store.run('sync', mirror.request(), payload);
-    const stalled = performance.now() - sent.monotonic > STALL_MILLISECONDS;
-    if (batch && stalled && !batch.repeated) {
-      batch.repeated = true;
-    } else if (batch) {
+    const entry = reading && ++this.#readsSinceWrite < READS_PER_WRITE ? undefined : outbox.next();
+    const payload = entry ? sealHashes(entry.words) : '';
+    if (entry) this.#readsSinceWrite = 0;
+    const sent = momentOf(this.#clock);
+    // A reply that was given up may still be on the link, so no more is asked for until a call has got through.
+    const reply = await this.#server.run(
+      'sync',
+      mirror.request(this.#failing ? 0 : this.#readBytes),
+      payload,
+    );
+    const stalled = this.#clock.monotonic() - sent.monotonic > STALL_MILLISECONDS;
+    const brought = reply.entries.reduce((total, { length }) => total + length, 0);
+    this.#readBytes = Math.max(MIN_READ_BYTES, stalled ? brought >> 1 : 2 * brought);
+    if (entry && stalled && !entry.repeated) {
+      entry.repeated = true;
+    } else if (entry) {
       // By then, every lease from a read that came before this write has run out.
-      this.#visible = waitOut(this.#store.settings.maxLag);
+      this.#visible = waitOut(this.#clock, this.#server.settings.maxLag);
       outbox.written(this.#visible);
     }
     mirror.apply(reply, sent);
     this.lost = reply.state.lost;
     this.unsourced = reply.state.unsourced === true;
     this.#failing = false;
-    if (mirror.caughtUp) this.#listener.caughtUp(reply);
-    if (stalled) await waitOut(WAKING_MILLISECONDS);
+    if (mirror.overtaken >= MAX_OVERTAKEN) {
+      mirror.overtaken = 0;
+      throw new FilterError(
+        `Filter ${JSON.stringify(this.#server.name)} cannot catch up: keys are added faster than this process can read them from Redis`,
+      );
+    }
+    if (mirror.caughtUp) this.#listener.caughtUp(reply, entry !== undefined || outbox.length === 0);
+    if (stalled) await waitOut(this.#clock, WAKING_MILLISECONDS);
   }
 
-  #fail(error: unknown): void {
+  #fail(error: unknown, waiting = this.#waiting.splice(0)): void {
     if (error instanceof FilterLostError || error instanceof IncompatibleFiltersError) {
       this.lost = 'missing';
       this.mirror.lease.revoke();
     }
-    const first = !this.#failing;
     this.#failing = true;
+    for (const waiter of waiting) waiter.reject(error);
     this.outbox.fail(error);
-    this.#listener.failed(error, first);
+    this.#listener.failed(error);
   }
 
   async #pauseUntil(time: number): Promise<void> {
-    let timer: ReturnType<typeof setTimeout> | undefined;
+    let cancel: (() => void) | undefined;
     await new Promise<void>((resume) => {
       this.#resume = resume;
-      timer = inBackground(setTimeout(resume, Math.max(0, time - performance.now())));
+      cancel = this.#clock.after(Math.max(0, time - this.#clock.monotonic()), resume);
     });
     this.#resume = undefined;
-    clearTimeout(timer);
+    cancel?.();
   }
 }

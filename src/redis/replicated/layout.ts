@@ -3,12 +3,10 @@ import { isIntegerIn } from '../../arguments.js';
 import { fromBase64, toBase64 } from '../../base64.js';
 import { viewOf } from '../../bytes.js';
 import { crc32 } from '../../codec/crc32.js';
-import { CorruptFilterError } from '../../errors.js';
 import { type BloomShape, bitTableBytes, isBloomShape, planBloom } from '../../sizing/bloom.js';
 import { checkRequest, checkTableSize, MAX_TABLE_BYTES } from '../../sizing/limits.js';
-
-const FORMAT = 'might-contain/replicated';
-const VERSION = 1;
+import type { Identity } from '../manifest.js';
+import type { Codec, Holding, ManifestStore } from '../manifest-store.js';
 
 /** A piece of a snapshot: 256 KiB of base64 less room for its checksum and the server's own header. */
 export const CHUNK_BYTES = 196512;
@@ -21,11 +19,9 @@ export const MIN_LAG = 10;
 export const MAX_LAG = 60000;
 
 /** What never changes, and every process must agree on. */
-export interface Settings {
-  readonly seed: number;
-  readonly hasher: string;
-  readonly hasherCheck: number;
-  readonly keyType?: 'string';
+export interface Settings extends Identity {
+  /** As stored. The script compares it on every call. */
+  readonly text: string;
   readonly maxLag: number;
   readonly trustFailover: boolean;
 }
@@ -36,10 +32,27 @@ export interface Shape extends BloomShape {
   readonly errorRate: number;
 }
 
-/** The key of the one Redis hash that holds a filter, so that it is evicted, moved and restored whole. */
-export function filterKey(name: string): string {
-  return `${name}:replicated`;
-}
+/** The settings of one name, on the server. */
+export type SettingsStore = ManifestStore<Settings>;
+
+/** A filter is one Redis hash, so that it is evicted, moved and restored whole. */
+export const SETTINGS_CODEC: Codec<Holding<Settings>> = {
+  className: 'ReplicatedFilter',
+  format: 'might-contain/replicated',
+  versions: [1],
+  suffix: ':replicated',
+  field: 'settings',
+  empty: {},
+  decode(stored: Settings, text) {
+    const valid =
+      isIntegerIn(stored.seed, 0) &&
+      (stored.keyType === undefined || stored.keyType === 'string') &&
+      isIntegerIn(stored.maxLag, MIN_LAG, MAX_LAG) &&
+      typeof stored.trustFailover === 'boolean';
+    return valid ? { current: { ...stored, text } } : undefined;
+  },
+  encode: ({ current }) => ({ version: 1, ...current, text: undefined }),
+};
 
 /** The shape for `capacity` keys at `errorRate`. */
 export function planShape(capacity: number, errorRate: number): Shape {
@@ -54,51 +67,16 @@ export function chunkCount({ m }: Shape): number {
   return Math.ceil(bitTableBytes(m) / CHUNK_BYTES);
 }
 
-/** The error for a key that this release cannot read. */
-export function corrupt(key: string, cause: string): CorruptFilterError {
-  return new CorruptFilterError(`Cannot read the filter: key ${JSON.stringify(key)} ${cause}`);
-}
-
-/** The error for a key that no release can read. */
-export function damaged(key: string): CorruptFilterError {
-  return corrupt(key, 'is damaged, or is no filter. Use another name, or call ReplicatedFilter.destroy');
-}
-
-function parse<Parsed>(key: string, text: string): Parsed {
+/** Reads and checks a stored shape, before a table is allocated for it. */
+export function decodeShape(text: string, owner: { corrupt(): Error }): Shape {
   try {
-    return JSON.parse(text) ?? {};
+    const { capacity, errorRate, m, k } = JSON.parse(text);
+    const valid = isIntegerIn(capacity, 1) && errorRate > 0 && errorRate < 1 && isBloomShape(m, k);
+    if (valid && bitTableBytes(m) <= MAX_TABLE_BYTES) return { capacity, errorRate, m, k };
   } catch {
-    throw damaged(key);
+    // It is not a JSON object.
   }
-}
-
-/** The stored form of settings. */
-export function encodeSettings(settings: Settings): string {
-  return JSON.stringify({ format: FORMAT, version: VERSION, ...settings });
-}
-
-/** Reads and checks the settings stored at `key`. */
-export function decodeSettings(key: string, text: string): Settings {
-  const stored = parse<Settings & { format: unknown; version: unknown }>(key, text);
-  if (stored.format !== FORMAT) throw damaged(key);
-  if (stored.version !== VERSION) {
-    throw corrupt(key, `has format version ${stored.version}. Upgrade might-contain`);
-  }
-  const valid =
-    isIntegerIn(stored.seed, 0) &&
-    (stored.keyType === undefined || stored.keyType === 'string') &&
-    isIntegerIn(stored.maxLag, MIN_LAG, MAX_LAG) &&
-    typeof stored.trustFailover === 'boolean';
-  if (!valid) throw damaged(key);
-  return stored;
-}
-
-/** Reads and checks a shape stored at `key`, before a table is allocated for it. */
-export function decodeShape(key: string, text: string): Shape {
-  const { capacity, errorRate, m, k } = parse<Shape>(key, text);
-  const valid = isIntegerIn(capacity, 1) && errorRate > 0 && errorRate < 1 && isBloomShape(m, k);
-  if (!valid || bitTableBytes(m) > MAX_TABLE_BYTES) throw damaged(key);
-  return { capacity, errorRate, m, k };
+  throw owner.corrupt();
 }
 
 function checksumOf(bytes: Uint8Array): string {

@@ -1,3 +1,5 @@
+import type { Clock } from '../../waiting/clock.js';
+
 /** A lease ends this much early, for a writer's clock that runs faster than ours. NTP slews by 0.05% at most. */
 const DRIFT = 0.01;
 
@@ -14,12 +16,13 @@ export interface Moment {
 }
 
 /** Now. */
-export function moment(): Moment {
-  return { monotonic: performance.now(), wall: Date.now() };
+export function momentOf(clock: Clock): Moment {
+  return { monotonic: clock.monotonic(), wall: clock.wall() };
 }
 
 /** The right to say "absent". It runs from when a read was sent, since the reply may have been any time on its way. */
 export class Lease {
+  readonly #clock: Clock;
   readonly #length: number;
   #start: Moment = { monotonic: Number.NEGATIVE_INFINITY, wall: Number.NEGATIVE_INFINITY };
   #granted = false;
@@ -30,13 +33,14 @@ export class Lease {
   /** The lookups that may still go by the wall clock alone, while it reads `#tick`. */
   #credit = 0;
 
-  constructor(maxLag: number) {
+  constructor(maxLag: number, clock: Clock) {
+    this.#clock = clock;
     this.#length = maxLag * (1 - DRIFT) - STEP_MILLISECONDS;
   }
 
   /** The milliseconds since the last lease began, by the clock that says more. */
   get age(): number {
-    return Math.max(performance.now() - this.#start.monotonic, Date.now() - this.#start.wall);
+    return Math.max(this.#clock.monotonic() - this.#start.monotonic, this.#clock.wall() - this.#start.wall);
   }
 
   /** Starts a lease at the moment that a read, now applied, was sent. */
@@ -57,12 +61,12 @@ export class Lease {
    * within one millisecond of a wall clock that is seen to run shares a reading of the other.
    */
   holds(): boolean {
-    const wall = Date.now();
+    const wall = this.#clock.wall();
     return (wall === this.#tick && this.#credit-- > 0) || this.#holdsByBoth(wall);
   }
 
   #holdsByBoth(wall: number): boolean {
-    const monotonic = performance.now();
+    const monotonic = this.#clock.monotonic();
     if (wall !== this.#tick) {
       this.#ticking = wall === this.#tick + 1;
       this.#tick = wall;

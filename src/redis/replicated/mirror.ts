@@ -1,21 +1,23 @@
+import type { Clock } from '../../waiting/clock.js';
 import { Copy } from './copy.js';
-import { CHUNK_BYTES, chunkCount, decodeShape, hashesOfEntry, unseal } from './layout.js';
-import { Lease, type Moment, moment } from './lease.js';
-import type { Position, Reply, State } from './store.js';
+import { decodeShape, hashesOfEntry, type Shape } from './layout.js';
+import { Lease, type Moment, momentOf } from './lease.js';
+import type { Position, Reply, Server, State, SyncRequest } from './server.js';
 
 /** Stands in until the first snapshot has come. With no lease, it is never believed. */
 const NO_SHAPE = { capacity: 1, errorRate: 0.5, m: 64, k: 1 };
 
-/** The build being loaded or followed, and the last entry of the stream that has been applied. */
-interface Following {
-  readonly generation: string;
-  cursor: number;
-}
+/** The most words of hashes, 16 MiB, that are held for a rebuild whose table has yet to appear. */
+const MAX_HELD_WORDS = 2 ** 22;
 
-/** A snapshot on its way in. */
-interface Download {
-  readonly copy: Copy;
-  chunk: number;
+/** A build whose table is on its way in. It gets every entry after `base`. */
+interface Incoming {
+  readonly generation: string;
+  readonly base: number;
+  /** Undefined while a rebuild reads its source. */
+  copy?: Copy;
+  held: Int32Array[];
+  heldWords: number;
 }
 
 /** This process's copy of a filter: what to ask the server next, and what its reply changes. It does no I/O. */
@@ -24,103 +26,166 @@ export class Mirror {
   copy = new Copy(NO_SHAPE);
   /** The build that `copy` belongs to. */
   generation: string | undefined;
+  /** The shape that the filter had when it was last whole. */
+  soundShape: Shape | undefined;
   /** The end of the stream at the last reply. A server that no longer has it has been rolled back. */
   seen: Position | undefined;
-  /** Whether the last reply left nothing to fetch. */
+  /** Whether `copy` has all that the server had at the last reply. */
   caughtUp = false;
-  readonly #key: string;
-  #seenAt = moment();
-  #following: Following | undefined;
-  #download: Download | undefined;
+  /** Whether the last reply left a chunk of a rebuild to fetch. */
+  preloading = false;
+  /** How often the stream has been trimmed past this copy since it was last caught up. */
+  overtaken = 0;
+  readonly #server: Pick<Server, 'settings' | 'corrupt'>;
+  readonly #clock: Clock;
+  #seenAt: Moment;
+  /** The server's build, and the last entry that has been applied. Undefined until the stream is followed. */
+  #following: { generation: string; cursor: number } | undefined;
+  /** The build that is followed, until it is loaded. After that, any rebuild, which is loaded while the old one serves. */
+  #incoming: Incoming | undefined;
   /** A build whose snapshot or stream cannot be read. */
   #damaged: string | undefined;
 
-  constructor(key: string, maxLag: number) {
-    this.#key = key;
-    this.lease = new Lease(maxLag);
+  constructor(server: Pick<Server, 'settings' | 'corrupt'>, clock: Clock) {
+    this.#server = server;
+    this.#clock = clock;
+    this.#seenAt = momentOf(clock);
+    this.lease = new Lease(server.settings.maxLag, clock);
   }
 
-  /** Whether `copy` holds the snapshot, and so can follow the stream. */
+  /** Whether `copy` holds the snapshot of the server's build. */
   get loaded(): boolean {
-    return this.#following !== undefined && this.#download === undefined;
+    return this.#following !== undefined && this.#incoming?.generation !== this.#following.generation;
   }
 
   /** The request of the next `sync`. */
-  request(): object {
-    const { monotonic, wall } = this.#seenAt;
+  request(bytes: number): SyncRequest {
+    const { monotonic, wall } = momentOf(this.#clock);
     // The lesser age is the safe one: it makes fewer rebuilds count as later than what was seen.
-    const age = Math.max(0, Math.floor(Math.min(performance.now() - monotonic, Date.now() - wall)));
-    return { ...this.#following, chunk: this.#download?.chunk, seen: this.seen, age, damaged: this.#damaged };
+    const age = Math.max(
+      0,
+      Math.floor(Math.min(monotonic - this.#seenAt.monotonic, wall - this.#seenAt.wall)),
+    );
+    const { generation, copy } = this.#incoming ?? {};
+    const load = copy && { loading: generation, chunk: copy.nextChunk };
+    return { ...this.#following, ...load, bytes, seen: this.seen, age, damaged: this.#damaged };
+  }
+
+  /** Takes the table of a rebuild from its builder in this process, which spares loading it. */
+  adopt(generation: string, copy: Copy): void {
+    if (this.#incoming?.generation === generation) this.#give(this.#incoming, copy);
   }
 
   /** Takes in the reply to a request that was sent at `sent`. */
-  apply({ status, now, state, data }: Reply, sent: Moment): void {
-    if (state.tag !== this.seen?.tag) this.#seenAt = moment();
+  apply(reply: Reply, sent: Moment): void {
+    const { now, state } = reply;
+    if (state.tag !== this.seen?.tag) this.#seenAt = momentOf(this.#clock);
     this.seen = { head: state.head, tag: state.tag, era: state.era };
+    this.preloading = false;
     if (state.generation !== this.#damaged) this.#damaged = undefined;
     if (this.#damaged) {
       this.caughtUp = state.lost !== undefined;
       return;
     }
 
-    const following = this.#following;
-    const behindTrim = following && data === '' && following.cursor < state.trimmed;
-    if (status === 'diverged' || following?.generation !== state.generation || behindTrim) {
-      this.#startOver(state);
-    } else if (
-      !(this.#download ? this.#takeChunk(this.#download, data) : this.#takeEntries(following, data))
-    ) {
-      this.#damaged = state.generation;
-      this.#following = undefined;
-      this.#download = undefined;
-    }
-    this.#finishDownload(state);
-
+    if (!this.#carryOn(reply)) this.#startOver(state);
+    this.#finishLoading(state);
     this.caughtUp = this.loaded && this.#following?.cursor === state.head;
+    if (this.caughtUp) this.overtaken = 0;
     if (state.lost || !this.loaded) this.lease.revoke();
     else if (this.caughtUp && now >= state.settledAt) this.lease.grant(sent);
+    if (this.loaded && !state.lost) this.soundShape = this.copy.shape;
+  }
+
+  /** Applies a reply that follows on from the last. False if it does not. */
+  #carryOn({ status, state, entries, chunk }: Reply): boolean {
+    const following = this.#following;
+    if (!following || status === 'diverged') return false;
+    if (entries.length === 0 && following.cursor < state.trimmed) {
+      this.overtaken++;
+      return false;
+    }
+    if (following.generation !== state.generation) {
+      if (this.#incoming?.generation !== state.generation || !this.#incoming.copy) return false;
+      // A rebuild may have keys that were never added, so from now on only its table may say "absent".
+      this.lease.revoke();
+      following.generation = state.generation;
+    }
+    const copy = this.#incoming?.copy;
+    const chunkIsSound = !chunk || copy?.nextChunk === undefined || copy.takeChunk(chunk);
+    if (!chunkIsSound && this.loaded) this.#incoming = undefined;
+    if (this.loaded) this.#watchRebuild(state, following.cursor);
+    if (
+      (!chunkIsSound && !this.loaded) ||
+      !entries.every((entry) => this.#takeEntry(entry, ++following.cursor))
+    ) {
+      this.#damaged = state.generation;
+      this.#following = this.#incoming = undefined;
+    }
+    return true;
   }
 
   #startOver({ generation, shape, base, blank }: State): void {
     this.lease.revoke();
     this.caughtUp = false;
     // Cleared first, so that a table that cannot be allocated leaves nothing to be taken for loaded.
-    this.#following = undefined;
-    this.#download = undefined;
-    const copy = new Copy(decodeShape(this.#key, shape));
-    this.#download = { copy, chunk: blank ? chunkCount(copy.shape) : 0 };
+    this.#following = this.#incoming = undefined;
+    const copy = new Copy(this.#shapeOf(shape), blank ? undefined : 0);
+    this.#incoming = { generation, base, copy, held: [], heldWords: 0 };
     this.#following = { generation, cursor: base };
   }
 
-  /** A later snapshot of one build only has more bits, so the chunks may be of several. False if damaged. */
-  #takeChunk(download: Download, text: string): boolean {
-    const start = download.chunk++ * CHUNK_BYTES;
-    const place = download.copy.table.bytes.subarray(start, start + CHUNK_BYTES);
-    const bytes = unseal(text);
-    if (bytes?.length !== place.length) return false;
-    place.set(bytes);
-    return true;
+  #watchRebuild({ claim, generation }: State, cursor: number): void {
+    if (!claim || claim.generation === generation) {
+      this.#incoming = undefined;
+      return;
+    }
+    if (this.#incoming?.generation !== claim.generation) {
+      const { base } = claim;
+      this.#incoming =
+        cursor <= base ? { generation: claim.generation, base, held: [], heldWords: 0 } : undefined;
+    }
+    const incoming = this.#incoming;
+    if (incoming && claim.shape && !incoming.copy)
+      this.#give(incoming, new Copy(this.#shapeOf(claim.shape), 0));
+    this.preloading = (incoming?.copy?.nextChunk ?? claim.chunks) < claim.chunks;
   }
 
-  /** False if an entry is damaged. */
-  #takeEntries(following: Following, text: string): boolean {
-    for (const entry of text ? text.split(' ') : []) {
-      const hashes = hashesOfEntry(entry);
-      if (!hashes) return false;
-      this.copy.insertAll(hashes);
-      following.cursor++;
+  #give(incoming: Incoming, copy: Copy): void {
+    if (incoming.copy) return;
+    for (const hashes of incoming.held.splice(0)) copy.insertAll(hashes);
+    incoming.copy = copy;
+  }
+
+  /** False if the entry is damaged. */
+  #takeEntry(entry: string, position: number): boolean {
+    const hashes = hashesOfEntry(entry);
+    if (!hashes) return false;
+    if (this.loaded) this.copy.insertAll(hashes);
+    const incoming = this.#incoming;
+    if (!incoming || position <= incoming.base) return true;
+    if (incoming.copy) incoming.copy.insertAll(hashes);
+    else if (incoming.heldWords > MAX_HELD_WORDS) this.#incoming = undefined;
+    else {
+      incoming.held.push(hashes);
+      // An array takes about as much as 32 words do.
+      incoming.heldWords += hashes.length + 32;
     }
     return true;
   }
 
-  #finishDownload({ generation, lost }: State): void {
-    const download = this.#download;
-    if (!download || download.chunk < chunkCount(download.copy.shape)) return;
+  #finishLoading({ generation, lost }: State): void {
+    const copy = this.#incoming?.copy;
+    if (!copy || this.loaded || copy.nextChunk !== undefined) return;
     // Only a rebuild drops keys. What the server has lost and this process still has goes into the repair.
-    if (generation === this.generation || lost) download.copy.absorb(this.copy);
-    download.copy.table.restore();
-    this.copy = download.copy;
+    if (generation === this.generation || lost) copy.absorb(this.copy);
+    copy.table.restore();
+    this.copy = copy;
     this.generation = generation;
-    this.#download = undefined;
+    this.#incoming = undefined;
+  }
+
+  #shapeOf(text: string): Shape {
+    return decodeShape(text, this.#server);
   }
 }

@@ -1,13 +1,16 @@
 import type { FilterOptions, FilterStats, OpenOptions } from '../../filter.js';
 import type { Source, SourceOptions } from '../../sources/drain.js';
+import type { WaitOptions } from '../../waiting/abort.js';
 
-/** Gives every key that the store holds now. `signal` aborts if the reading is given up. */
-export type SourceFunction = (signal: AbortSignal) => Source | PromiseLike<Source>;
+/** Gives every key that the store holds now. Write it as `({ signal }) => ...`; the argument is also that signal itself. */
+export type ReplicatedSource = (
+  context: AbortSignal & { signal: AbortSignal },
+) => Source | PromiseLike<Source>;
 
 /** The options of `ReplicatedFilter.open`, which hold for this process only. */
-export interface ReplicatedOpenOptions extends OpenOptions {
+export interface ReplicatedOpenOptions extends OpenOptions, WaitOptions {
   /** Gives every key that the store holds now. With it, this process repairs the filter after a loss. */
-  source?: SourceFunction;
+  source?: ReplicatedSource;
   /** Told of what fails in the background, while the filter answers "maybe". Default `console.error`. */
   onError?: (error: unknown) => void;
 }

@@ -1,66 +1,80 @@
-import { type Deferred, defer } from './waiting.js';
-
 /** The hashes in one entry of the stream: 87 KB of text, which the server takes in well under a millisecond. */
 const ENTRY_HASHES = 8192;
 
-/** The batches of failed adds that are kept to be sent later: about a million hashes. */
-const MAX_KEPT_BATCHES = 128;
+/** The entries of failed adds that are kept to be sent later: about a million hashes. */
+const MAX_KEPT_ENTRIES = 128;
+
+/** A promise with the functions that settle it. */
+export interface Deferred {
+  readonly promise: Promise<void>;
+  resolve(value?: PromiseLike<void>): void;
+  reject(error: unknown): void;
+}
+
+/** `Promise.withResolvers`, which Node 20 lacks. */
+export function defer(): Deferred {
+  let settle!: Omit<Deferred, 'promise'>;
+  const promise = new Promise<void>((resolve, reject) => {
+    settle = { resolve, reject };
+  });
+  return { promise, ...settle };
+}
 
 /** Hashes that go into the stream together. */
-export interface Batch {
+export interface Entry {
   readonly words: number[];
-  /** What the batch's adds wait for. Undefined once they have been told of a failure. */
+  /** What the entry's adds wait for. Undefined once they have been told of a failure. */
   waiting?: Deferred;
   /** Whether it has been written once, by a server that was slow to say so. */
   repeated?: boolean;
 }
 
-/** The hashes that wait for their turn to be written. All the adds of a batch share one promise. */
+/** The hashes that wait for their turn to be written. All the adds of an entry share one promise. */
 export class Outbox {
-  readonly #batches: Batch[] = [];
-  /** The last batch, while it takes more. */
-  #open: Batch | undefined;
+  readonly #entries: Entry[] = [];
+  /** The last entry, while it takes more. */
+  #open: Entry | undefined;
 
-  /** The batches not yet written. */
+  /** The entries not yet written. */
   get length(): number {
-    return this.#batches.length;
+    return this.#entries.length;
   }
 
   /** Whether any add is waiting for a write. */
   get awaited(): boolean {
-    return this.#batches.some((batch) => batch.waiting);
+    return this.#entries.some((entry) => entry.waiting);
   }
 
-  /** Queues a hash, and returns the promise of its batch. */
+  /** Queues a hash, and returns the promise of its entry. */
   push(low: number, high: number): Promise<void> {
-    let batch = this.#open;
-    if (!batch) {
-      batch = { words: [] };
-      this.#open = batch;
-      this.#batches.push(batch);
+    let entry = this.#open;
+    if (!entry) {
+      entry = { words: [] };
+      this.#open = entry;
+      this.#entries.push(entry);
     }
-    if (batch.words.push(low, high) === 2 * ENTRY_HASHES) this.#open = undefined;
-    batch.waiting ??= defer();
-    return batch.waiting.promise;
+    if (entry.words.push(low, high) === 2 * ENTRY_HASHES) this.#open = undefined;
+    entry.waiting ??= defer();
+    return entry.waiting.promise;
   }
 
-  /** The batch to write next, which takes no more hashes. */
-  next(): Batch | undefined {
-    if (this.#batches.length === 1) this.#open = undefined;
-    return this.#batches[0];
+  /** The entry to write next, which takes no more hashes. */
+  next(): Entry | undefined {
+    if (this.#entries.length === 1) this.#open = undefined;
+    return this.#entries[0];
   }
 
-  /** Takes away the batch that `next` gave. Its adds resolve when `visible` does. */
+  /** Takes away the entry that `next` gave. Its adds resolve when `visible` does. */
   written(visible: Promise<void>): void {
-    this.#batches.shift()?.waiting?.resolve(visible);
+    this.#entries.shift()?.waiting?.resolve(visible);
   }
 
   /** Rejects every waiting add. Their keys are likely to be in the store already, so the hashes are kept. */
   fail(error: unknown): void {
-    for (const batch of this.#batches) {
-      batch.waiting?.reject(error);
-      batch.waiting = undefined;
+    for (const entry of this.#entries) {
+      entry.waiting?.reject(error);
+      entry.waiting = undefined;
     }
-    if (this.#batches.splice(MAX_KEPT_BATCHES).length > 0) this.#open = undefined;
+    if (this.#entries.splice(MAX_KEPT_ENTRIES).length > 0) this.#open = undefined;
   }
 }

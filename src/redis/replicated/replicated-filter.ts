@@ -1,42 +1,63 @@
 import { checkFraction, checkFunction, checkInteger, checkKnownOptions, wrongType } from '../../arguments.js';
-import { IncompatibleFiltersError } from '../../errors.js';
+import { closedError, IncompatibleFiltersError } from '../../errors.js';
 import type { Key, Keys } from '../../filter.js';
 import { Hashing } from '../../hashing/hashing.js';
 import { DEFAULT_ERROR_RATE } from '../../sizing/limits.js';
 import { drain, type Source, type SourceOptions } from '../../sources/drain.js';
-import { connectionOf, type RedisClient } from '../connection.js';
-import { checkName } from '../key-names.js';
-import { checkCompatible, identityOf } from '../manifest.js';
+import { ADD_FEED, checkSourceOptions, type Feed, SOURCE_OPTIONS } from '../../sources/intake.js';
+import type { SourceFunction } from '../../sources/reread.js';
+import { unlessAborted } from '../../waiting/abort.js';
+import { systemClock } from '../../waiting/clock.js';
+import type { RedisClient } from '../client/connection.js';
+import { identityOf } from '../manifest.js';
+import { type Creation, ManifestStore } from '../manifest-store.js';
 import type { Follower } from './follower.js';
-import { encodeSettings, filterKey, MAX_LAG, MIN_LAG, planShape } from './layout.js';
+import { BackgroundJobs } from './jobs.js';
+import { MAX_LAG, MIN_LAG, planShape, SETTINGS_CODEC, type Settings, type SettingsStore } from './layout.js';
 import type { Mirror } from './mirror.js';
 import type {
   ReplicatedFilterOptions,
   ReplicatedOpenOptions,
   ReplicatedRebuildOptions,
+  ReplicatedSource,
   ReplicatedStats,
-  SourceFunction,
 } from './options.js';
-import { missing, readSettings, Store } from './store.js';
-import { closedError, Upkeep } from './upkeep.js';
+import { createBlank, redisServer, type Server } from './server.js';
 
 const DEFAULT_MAX_LAG = 200;
 
-/** `addAll` reads no further while this many batches are unwritten. */
-const MAX_QUEUED_BATCHES = 8;
+/** `addAll` reads no further while this many entries are unwritten. */
+const MAX_QUEUED_ENTRIES = 8;
 
-const OPEN_OPTIONS = ['hasher', 'source', 'onError'];
+const OPEN_OPTIONS = ['hasher', 'source', 'onError', 'signal'];
 const STORED_OPTIONS = ['capacity', 'errorRate', 'seed', 'keyType', 'maxLag', 'trustFailover'];
-const SOURCE_OPTIONS = ['signal', 'onProgress'];
 
-/** Checks the names of the options, and those that are called. */
-function checkOwnOptions(options: object, known: string[]): void {
+/** Checks the names of the options, those that are called, and the signal. */
+function checkOwnOptions(options: object, known: readonly string[]): void {
   checkKnownOptions(options, known);
-  for (const name of ['source', 'onError', 'onProgress']) {
+  for (const name of ['source', 'onError']) {
     if (Reflect.get(options, name) !== undefined) checkFunction(name, Reflect.get(options, name));
   }
-  const { signal } = options as SourceOptions;
-  if (signal !== undefined) checkFunction('signal.addEventListener', signal?.addEventListener);
+  checkSourceOptions(options);
+}
+
+/** A source may be written for the signal itself, so that is given its context's one field. */
+function inBothForms(source: ReplicatedSource): SourceFunction {
+  return ({ signal }) => source(Object.assign(signal, { signal }));
+}
+
+/** Finds a filter, and loads this process's copy. */
+async function load(
+  store: SettingsStore,
+  { hasher, source, onError, signal }: ReplicatedOpenOptions,
+  creation?: Creation<Settings>,
+): Promise<[Server, Hashing, BackgroundJobs]> {
+  const finding = store.firstReading().then((reading) => store.find(reading, hasher, creation));
+  const { manifest, hashing } = await unlessAborted(finding, signal);
+  const server = redisServer(store, manifest, systemClock);
+  const jobs = new BackgroundJobs(server, systemClock, hashing, source && inBothForms(source), onError);
+  await jobs.start(signal);
+  return [server, hashing, jobs];
 }
 
 /**
@@ -50,23 +71,23 @@ function checkOwnOptions(options: object, known: string[]): void {
  * users.mightContain(user.id); // true, in every process
  */
 export class ReplicatedFilter {
-  readonly #store: Store;
+  readonly #server: Server;
   readonly #hashing: Hashing;
-  readonly #upkeep: Upkeep;
+  readonly #jobs: BackgroundJobs;
   readonly #follower: Follower;
   readonly #mirror: Mirror;
   #answers = 0;
   #unleasedAnswers = 0;
   #closed: Promise<void> | undefined;
 
-  private constructor(store: Store, hashing: Hashing, options: ReplicatedOpenOptions) {
-    if (!(store instanceof Store)) {
+  private constructor(server: Server, hashing: Hashing, jobs: BackgroundJobs) {
+    if (!(jobs instanceof BackgroundJobs)) {
       throw new TypeError('Use await ReplicatedFilter.create(...) or ReplicatedFilter.open(...), not new');
     }
-    this.#store = store;
+    this.#server = server;
     this.#hashing = hashing;
-    this.#upkeep = new Upkeep(store, hashing, options);
-    this.#follower = this.#upkeep.follower;
+    this.#jobs = jobs;
+    this.#follower = this.#jobs.follower;
     this.#mirror = this.#follower.mirror;
   }
 
@@ -79,8 +100,7 @@ export class ReplicatedFilter {
     name: string,
     options: ReplicatedFilterOptions,
   ): Promise<ReplicatedFilter> {
-    const connection = connectionOf(client);
-    checkName(name);
+    const store: SettingsStore = new ManifestStore(client, name, SETTINGS_CODEC);
     checkOwnOptions(options, [...STORED_OPTIONS, ...OPEN_OPTIONS]);
     const { capacity, errorRate = DEFAULT_ERROR_RATE, source, maxLag, trustFailover } = options;
     const shape = planShape(capacity, errorRate);
@@ -88,29 +108,25 @@ export class ReplicatedFilter {
     if (trustFailover !== undefined && typeof trustFailover !== 'boolean') {
       throw wrongType('trustFailover', 'a boolean', trustFailover);
     }
-    const hashing = new Hashing(options);
-    const identity = identityOf(hashing);
-
-    let settings = await readSettings(connection, name);
-    if (settings === undefined) {
-      const defaults = { maxLag: maxLag ?? DEFAULT_MAX_LAG, trustFailover: trustFailover ?? !source };
-      const offered = new Store(connection, name, encodeSettings({ ...identity, ...defaults }));
-      await offered.create(shape, source && 'unbuilt').catch((error) => {
-        // Another process got there first, and its settings are compared below.
+    const identity = identityOf(new Hashing(options));
+    const settingsOr = (defaults: Pick<Settings, 'maxLag' | 'trustFailover'>) => ({
+      ...identity,
+      maxLag: maxLag ?? defaults.maxLag,
+      trustFailover: trustFailover ?? defaults.trustFailover,
+    });
+    const make = (): Promise<unknown> => {
+      const offered = { ...settingsOr({ maxLag: DEFAULT_MAX_LAG, trustFailover: !source }), text: '' };
+      const server = redisServer(
+        store,
+        { ...offered, text: store.encode({ current: offered }) },
+        systemClock,
+      );
+      return createBlank(server, shape, source && 'unbuilt').catch((error) => {
+        // Another process got there first, and its settings are compared next.
         if (!(error instanceof IncompatibleFiltersError)) throw error;
       });
-      settings = await readSettings(connection, name);
-    }
-    if (settings === undefined) throw missing(name);
-    const store = new Store(connection, name, settings);
-    const { settings: stored } = store;
-    const wanted = {
-      ...identity,
-      maxLag: maxLag ?? stored.maxLag,
-      trustFailover: trustFailover ?? stored.trustFailover,
     };
-    checkCompatible(name, stored, wanted);
-    return new this(store, hashing, options).#start();
+    return new this(...(await load(store, options, { make, wanted: settingsOr })));
   }
 
   /** Opens a filter with the settings stored for it. Throws `FilterLostError` if there is none of that name. */
@@ -119,38 +135,24 @@ export class ReplicatedFilter {
     name: string,
     options: ReplicatedOpenOptions = {},
   ): Promise<ReplicatedFilter> {
-    const connection = connectionOf(client);
-    checkName(name);
+    const store: SettingsStore = new ManifestStore(client, name, SETTINGS_CODEC);
     checkOwnOptions(options, OPEN_OPTIONS);
-    const settings = await readSettings(connection, name);
-    if (settings === undefined) throw missing(name);
-    const store = new Store(connection, name, settings);
-    const { seed, keyType } = store.settings;
-    const hashing = new Hashing({ hasher: options.hasher, seed, keyType });
-    checkCompatible(name, store.settings, identityOf(hashing));
-    return new this(store, hashing, options).#start();
+    return new this(...(await load(store, options)));
   }
 
   /** Deletes the filter of that name. Close it everywhere first: a process that has a source makes it again. */
   static async destroy(client: RedisClient, name: string): Promise<void> {
-    const connection = connectionOf(client);
-    checkName(name);
-    await connection(['unlink', filterKey(name)]);
-  }
-
-  async #start(): Promise<this> {
-    await this.#upkeep.start();
-    return this;
+    await new ManifestStore(client, name, SETTINGS_CODEC).remove();
   }
 
   /** The name that the filter's key on the server starts with. */
   get name(): string {
-    return this.#store.name;
+    return this.#server.name;
   }
 
   /** How long a lease lasts and an add waits, in milliseconds. */
   get maxLag(): number {
-    return this.#store.settings.maxLag;
+    return this.#server.settings.maxLag;
   }
 
   /** `'string'` if a number or bigint counts as `String(key)`. */
@@ -196,7 +198,7 @@ export class ReplicatedFilter {
       const hash = this.#hashing.hash(key);
       const visible = this.#follower.outbox.push(hash[0], hash[1]);
       this.#mirror.copy.table.insert(hash, 0);
-      this.#follower.hurry();
+      this.#follower.flush();
       return visible;
     } catch (error) {
       return Promise.reject(error);
@@ -207,6 +209,11 @@ export class ReplicatedFilter {
   async addAll(keys: Source, options: SourceOptions = {}): Promise<void> {
     this.#checkOpen();
     checkOwnOptions(options, SOURCE_OPTIONS);
+    await this[ADD_FEED]((take) => drain(keys, take, options), options.signal);
+  }
+
+  /** @internal */
+  async [ADD_FEED](feed: Feed, signal: AbortSignal | undefined): Promise<void> {
     const follower = this.#follower;
     const failures: unknown[] = [];
     let last: Promise<void> | undefined;
@@ -220,12 +227,13 @@ export class ReplicatedFilter {
     const take = async (batch: Keys): Promise<void> => {
       this.#checkOpen();
       this.#hashing.hashAll(batch, queue);
-      follower.hurry();
-      while (follower.outbox.length > MAX_QUEUED_BATCHES && !this.#closed) await follower.catchUp();
+      follower.flush();
+      while (follower.outbox.length > MAX_QUEUED_ENTRIES && !this.#closed)
+        await unlessAborted(follower.catchUp(), signal);
       if (failures.length > 0) throw failures[0];
     };
-    await drain(keys, take, options);
-    await last;
+    await feed(take);
+    await unlessAborted(last, signal);
     if (failures.length > 0) throw failures[0];
   }
 
@@ -234,9 +242,9 @@ export class ReplicatedFilter {
    * with): to drop deleted keys, to resize it, or after a loss. Adds made meanwhile are kept. If it fails or
    * is aborted, the old filter stays.
    */
-  async rebuild(source?: SourceFunction, options: ReplicatedRebuildOptions = {}): Promise<void> {
+  async rebuild(source?: ReplicatedSource, options: ReplicatedRebuildOptions = {}): Promise<void> {
     this.#checkOpen();
-    const from = source ?? this.#upkeep.source;
+    const from = typeof source === 'function' ? inBothForms(source) : (source ?? this.#jobs.source);
     if (typeof from !== 'function') {
       throw wrongType(
         'source',
@@ -248,7 +256,7 @@ export class ReplicatedFilter {
     const { capacity, errorRate, signal, onProgress } = options;
     if (capacity !== undefined) checkInteger('capacity', capacity, 1);
     if (errorRate !== undefined) checkFraction('errorRate', errorRate);
-    await this.#upkeep.rebuild({ source: from, capacity, errorRate, onProgress }, signal);
+    await this.#jobs.rebuild({ source: from, capacity, errorRate, onProgress }, signal);
   }
 
   /** How full this process's copy is, how far behind, and how often that has cost an "absent". */
@@ -256,7 +264,10 @@ export class ReplicatedFilter {
     const { copy, lease } = this.#mirror;
     const unleased = this.#follower.lost ? 'lost' : 'behind';
     return {
-      ...copy.stats(),
+      capacity: copy.shape.capacity,
+      errorRate: copy.shape.errorRate,
+      ...copy.table.measure(),
+      byteLength: this.byteLength,
       state: this.#closed ? 'closed' : lease.holds() ? 'current' : unleased,
       lag: lease.age,
       answers: this.#answers,
@@ -267,11 +278,16 @@ export class ReplicatedFilter {
 
   /** Lets the adds under way finish, aborts a rebuild, and stops. Lookups then say "maybe". The client stays open. */
   close(): Promise<void> {
-    this.#closed ??= this.#upkeep.close();
+    this.#closed ??= this.#jobs.close();
     return this.#closed;
   }
 
+  /** `close`, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
   #checkOpen(): void {
-    if (this.#closed) throw closedError(this.name);
+    if (this.#closed) throw closedError();
   }
 }

@@ -4,8 +4,14 @@ import { TAG_LENGTH } from './layout.js';
 /** A builder that has been silent for this many milliseconds may be replaced, unless it asked for longer. */
 export const CLAIM_MILLISECONDS = 5000;
 
-/** After a trusted failover, the time for processes that saw more than the new primary has to say so. */
-const SETTLE_MILLISECONDS = 3000;
+/**
+ * After a trusted failover, the time for processes that saw more than the new primary has to say so. ioredis waits
+ * up to 5.2 s to reconnect, and the system up to 4 s to repeat a request for a connection.
+ */
+const SETTLE_MILLISECONDS = 10000;
+
+/** A process that has fetched no chunk of a rebuild for this long is not waited for. */
+const PRELOAD_MILLISECONDS = 1000;
 
 /** What a field of a hash takes on the server beside its value. */
 const ENTRY_OVERHEAD_BYTES = 80;
@@ -48,9 +54,11 @@ end
 -- An entry of no hashes puts a change of state in the history, so that its rollback shows too.
 local function appendMark() append('00000000') end
 
+-- A full server refuses only a script's first write, and never a deletion.
+local function allowWrites() redis.call('hdel', key, '') end
+
 local function markLost(cause)
-  -- A full server refuses only a script's first write, and never a deletion.
-  redis.call('hdel', key, '')
+  allowWrites()
   state.lost = state.lost or cause
   appendMark()
 end
@@ -106,17 +114,22 @@ function steps.sync()
   if request.damaged == state.generation and not state.lost then markLost('damage') end
   if payload ~= '' then append(payload) end
 
-  local parts = {}
-  if status == 'ok' and request.generation == state.generation then
-    if request.chunk then
-      parts[1] = redis.call('hget', key, 't:' .. state.generation .. ':' .. request.chunk) or '?'
-    elseif request.cursor >= state.trimmed then
-      local bytes = 0
-      for position = request.cursor + 1, math.min(state.head, request.cursor + ${READ_ENTRIES}) do
-        parts[#parts + 1] = redis.call('hget', key, 'e:' .. position) or '?'
-        bytes = bytes + #parts[#parts]
-        if bytes >= ${READ_BYTES} then break end
-      end
+  local entries, chunk, claim = {}, '', state.claim
+  local follows = request.generation == state.generation or request.loading == state.generation
+  if status == 'ok' and follows and request.bytes > 0 then
+    local bytes = 0
+    for position = request.cursor + 1, math.min(state.head, request.cursor + ${READ_ENTRIES}) do
+      if position <= state.trimmed or bytes >= math.min(request.bytes, ${READ_BYTES}) then break end
+      entries[#entries + 1] = redis.call('hget', key, 'e:' .. position) or '?'
+      bytes = bytes + #entries[#entries]
+    end
+    local preloads = request.chunk and claim and claim.generation == request.loading and request.chunk < claim.chunks
+    if preloads and request.loading ~= state.generation then
+      allowWrites()
+      claim.awaited, changed = now + ${PRELOAD_MILLISECONDS}, true
+    end
+    if preloads or request.chunk and request.loading == state.generation then
+      chunk = redis.call('hget', key, 't:' .. request.loading .. ':' .. request.chunk) or '?'
     end
   end
   for position = state.trimmed + 1, math.min(state.trimTo, state.trimmed + ${TRIM_ENTRIES}) do
@@ -124,7 +137,7 @@ function steps.sync()
     state.trimmed = position
     changed = true
   end
-  return status, table.concat(parts, ' ')
+  return status, table.concat(entries, ' ') .. '\\n' .. chunk
 end
 
 function steps.claim()
@@ -155,7 +168,7 @@ function steps.upload()
   local claim = ownClaim()
   if not claim or request.chunk > claim.chunks then return 'revoked' end
   redis.call('hset', key, 't:' .. claim.generation .. ':' .. request.chunk, payload)
-  claim.chunks = math.max(claim.chunks, request.chunk + 1)
+  claim.chunks, claim.shape = math.max(claim.chunks, request.chunk + 1), request.shape
   return 'ok'
 end
 
@@ -164,6 +177,7 @@ function steps.commit()
   -- A client may send a command again after losing its reply.
   if not claim then return state.generation == request.token and 'ok' or 'revoked' end
   if claim.chunks ~= request.chunks then return 'revoked' end
+  if request.patient and (claim.awaited or 0) > now then return 'busy' end
   if claim.generation ~= state.generation then
     dropChunks(state.generation)
     state.generation, state.shape, state.builtAt, state.lost = claim.generation, payload, claim.startedAt, nil
@@ -224,5 +238,5 @@ local text = cjson.encode(state)
 if changed then redis.call('hset', key, 'state', text) else redis.call('hdel', key, '') end
 return table.concat({ status, now, text, data or '' }, '\\n')`;
 
-/** Takes the settings, a request in JSON and a payload. Returns lines: a status, the time, the state and data. */
+/** Takes the settings, a request in JSON and a payload. Returns lines: a status, the time, the state, entries and a chunk. */
 export const SCRIPT = `${HELPERS}\n${STEPS}\n${MAIN}`;

@@ -1,0 +1,197 @@
+// Creating, repairing, expiring and destroying a filter. Its keys are on different masters, so no step spans
+// two of them. Any number of workers may be at any step, and any may stall or crash between two steps.
+import { FilterError } from '../../errors.js';
+import type { Hasher } from '../../filter.js';
+import type { Replicas, Touch } from '../client/replicas.js';
+import { mapBounded } from '../in-flight.js';
+import { SIDES, shardKeys } from '../key-names.js';
+import { ignoreLoss, randomId, replacedError } from '../manifest.js';
+import type { Found } from '../manifest-store.js';
+import { type Layout, MAX_SHARDS, type Request } from '../sharded/layout.js';
+import { type Catalog, type CatalogReading, type CatalogStore, type Manifest, originOf } from './catalog.js';
+import { findShards, isAbandoned, removeShards, tidy } from './leftovers.js';
+import { Refills } from './refills.js';
+import { type BloomShard, removeStamped } from './shard.js';
+import { CLOSING, COPYING, REFILLING } from './shard-scripts.js';
+import { StampedTable } from './table.js';
+
+/** A filter that is ready for use. */
+export type Opened = Omit<Found<Manifest>, 'manifest'> & { readonly table: StampedTable };
+
+/** Throws if a reading lacks the time, which `call` needs. */
+export function checkClock(call: string, { now }: CatalogReading): void {
+  if (now === 0)
+    throw new FilterError(`${call} needs the server's clock, and this user may not run EVAL and TIME`);
+}
+
+function allIn({ current, draft, leftovers }: Catalog): Manifest[] {
+  return [current, draft, ...leftovers].filter((manifest) => manifest !== undefined);
+}
+
+/** The command that gives a key a deadline, or with 0 takes it away. */
+export function expiryCommand(deadline: number): (string | number)[] {
+  return deadline === 0 ? ['persist'] : ['pexpireat', deadline];
+}
+
+/** The writes with which to wait until replicas have the shards, as whole. */
+export function touchWhole(shards: readonly BloomShard[]): Touch[] {
+  return shards.map((shard) => shard.touch(REFILLING, 0));
+}
+
+/** The life of the filter with one name. */
+export class Lifecycle {
+  readonly store: CatalogStore;
+  readonly replicas: Replicas | undefined;
+
+  constructor(store: CatalogStore, replicas?: Replicas) {
+    this.store = store;
+    this.replicas = replicas;
+  }
+
+  /** Opens the filter. With `wanted`, it first makes it if no trace of it is on the server. */
+  async open(hasher: Hasher | undefined, wanted?: { request: Request; layout: Layout }): Promise<Opened> {
+    const { store } = this;
+    const first = await store.firstReading();
+    // The filter is usable whether or not this user can clear up.
+    const reading = isAbandoned(first) ? await tidy(store).catch(() => first) : first;
+    const creation = wanted && {
+      wanted: () => wanted.request,
+      async make() {
+        const traces = [
+          ...(await findShards(store, '', wanted.layout.shards)),
+          ...(await findShards(store, 'b')),
+        ];
+        if (traces.length === 0)
+          await store.offer({ id: randomId(), ready: false, ...wanted.request, ...wanted.layout });
+      },
+    };
+    const found = await store.find(reading, hasher, creation);
+    return { ...found, table: await this.finishCreating(found.manifest) };
+  }
+
+  /** The shards of a filter. */
+  tableOf(manifest: Manifest): StampedTable {
+    return new StampedTable(this.store, manifest, this.replicas);
+  }
+
+  /** Creation is a refill with no keys. Whoever finds it unfinished, after a crash or in a race, does it too. */
+  async finishCreating(manifest: Manifest): Promise<StampedTable> {
+    const table = this.tableOf(manifest);
+    if (manifest.ready) return table;
+    const refills = await this.#beginRefills(table, 0);
+    // If another worker finished first, the filter may have been used, and what was just allocated may stand
+    // where a shard was lost. If none has, these allocations are older than any add, and so are whole.
+    if ((await this.#checkCurrent(table, refills)).current?.ready) return table;
+    await refills.end();
+    await this.store.update((catalog) =>
+      catalog.current?.id === manifest.id ? { ...catalog, current: table.manifest } : undefined,
+    );
+    await this.#acknowledge(table);
+    return table;
+  }
+
+  /** Allocates the lost shards of the current filter, and leaves them refilling. */
+  async allocateLost(table: StampedTable, deadline: number): Promise<void> {
+    await this.#checkCurrent(table, await this.#beginRefills(table, deadline));
+  }
+
+  async #beginRefills(table: StampedTable, deadline: number): Promise<Refills> {
+    const refills = new Refills(this.store.connection, table);
+    await refills.begin(deadline, () => this.#checkCurrent(table, refills));
+    return refills;
+  }
+
+  /** Waits until the replicas have all of the current filter. */
+  async #acknowledge({ shards, manifest }: StampedTable): Promise<void> {
+    await this.replicas?.acknowledge([...touchWhole(shards), this.store.touch(manifest.id)]);
+  }
+
+  /** Allocates the lost shards, has `refill` write the keys to them, and declares them whole. Returns how many. */
+  async repair(table: StampedTable, refill: (refills: Refills) => Promise<void>): Promise<number> {
+    if (!(await this.store.read()).current) await this.#restoreManifest(table);
+    const { deadline } = await this.#checkCurrent(table);
+    await table.audit();
+    const refills = await this.#beginRefills(table, deadline);
+    const { shards } = refills;
+    if (shards.length === 0) return 0;
+    await refill(refills);
+    const { draft } = await this.#checkCurrent(table, refills);
+    if (draft) {
+      // A shard that was allocated again has forgotten that its writes must go to the draft too. It is not
+      // announced in the draft's own name, since the publisher takes that to mean that no write has missed it.
+      const generation = (draft.generation as number) - 1;
+      await mapBounded(shards, (shard) => shard.announce(generation, COPYING | CLOSING));
+    }
+    await refills.end();
+    await this.replicas?.acknowledge(touchWhole(shards));
+    return shards.length;
+  }
+
+  /** Gives every key one deadline, by the server's clock, so that they go together. */
+  async expire(table: StampedTable, milliseconds: number): Promise<void> {
+    const reading = await this.store.read();
+    checkClock('expire', reading);
+    const command = expiryCommand(Number.isFinite(milliseconds) ? reading.now + milliseconds : 0);
+    const losses: unknown[] = [];
+    await mapBounded(table.shards, (shard) =>
+      shard.run(...command).catch((error) => {
+        ignoreLoss(error);
+        losses.push(error);
+      }),
+    );
+    // Last, so that a crash cannot leave shards that outlive the record of them.
+    const found = await this.store.runIfSame(table.manifest.id, ...command);
+    if (losses.length > 0) throw losses[0];
+    if (!found) throw this.store.orphaned();
+  }
+
+  /** Deletes one filter and what was published over it, and nothing of another that has since taken its name. */
+  async destroy({ manifest, shards }: StampedTable): Promise<void> {
+    const { store } = this;
+    await mapBounded(shards, ({ key }) => removeStamped(store.connection, key, manifest.id));
+    const removed = new Set([manifest.id]);
+    const remainingIn = (catalog: Catalog): Manifest[] | undefined =>
+      catalog.current && originOf(catalog.current) === originOf(manifest)
+        ? allIn(catalog).filter(({ id }) => !removed.has(id))
+        : undefined;
+    for (;;) {
+      const catalog = await store.update((found) =>
+        remainingIn(found)?.length === 0 ? { leftovers: [] } : undefined,
+      );
+      const remaining = remainingIn(catalog);
+      if (!remaining) return;
+      for (const other of remaining) {
+        await removeShards(store, other);
+        removed.add(other.id);
+      }
+    }
+  }
+
+  /** Deletes whatever has the name. Without a manifest to give their number, that is every shard there could be. */
+  async destroyByName(): Promise<void> {
+    const { connection, name } = this.store;
+    const known = allIn(await this.store.readUnlessDamaged());
+    const keys = known.length
+      ? known.flatMap(({ shards, side }) => shardKeys(name, shards, side))
+      : SIDES.flatMap((side) => shardKeys(name, MAX_SHARDS, side));
+    await mapBounded(keys, (shardKey) => connection(['unlink', shardKey]));
+    for (const manifest of known) if (manifest.generation) await removeShards(this.store, manifest);
+    await this.store.remove();
+  }
+
+  async #restoreManifest({ manifest }: StampedTable): Promise<void> {
+    const [own, other] = manifest.side ? [...SIDES].reverse() : SIDES;
+    // An object that slept through a publish must not bring its filter back beside the one that others use.
+    const wasReplaced =
+      (await findShards(this.store, other)).length > 0 && (await findShards(this.store, own)).length === 0;
+    if (!wasReplaced) await this.store.offer(manifest);
+  }
+
+  /** The catalog as it is now. If the name is no longer the table's, takes back `refills` and throws. */
+  async #checkCurrent(table: StampedTable, refills?: Refills): Promise<CatalogReading> {
+    const reading = await this.store.read();
+    if (reading.current?.id === table.manifest.id) return reading;
+    await refills?.takeBack();
+    throw replacedError(this.store.name);
+  }
+}

@@ -1,0 +1,234 @@
+// Replacing a filter whole. docs/redis-layouts.md gives the protocol, and why no step can lose a key.
+
+import { FilterError, FilterLostError } from '../../errors.js';
+import type { Keys } from '../../filter.js';
+import { Hashing } from '../../hashing/hashing.js';
+import type { SourceOptions } from '../../sources/drain.js';
+import { checkSourceOptions } from '../../sources/intake.js';
+import { readAfresh, type SourceFunction } from '../../sources/reread.js';
+import { checkNotAborted, unlessAborted } from '../../waiting/abort.js';
+import { type Claim, underClaim } from '../../waiting/claim.js';
+import { systemClock } from '../../waiting/clock.js';
+import { inFlightFor, mapBounded } from '../in-flight.js';
+import { uploadKey } from '../key-names.js';
+import { checkCompatible, identityOf, ignoreLoss, lost, randomId } from '../manifest.js';
+import type { Layout, Request } from '../sharded/layout.js';
+import { type CreateOptions, requestOf } from '../sharded/options.js';
+import { planLayout } from '../sharded/plan.js';
+import { type Catalog, type CatalogReading, type CatalogStore, type Manifest, originOf } from './catalog.js';
+import { callOff, removeLeftovers, removeOrphans, withoutDraft } from './leftovers.js';
+import { checkClock, expiryCommand, type Lifecycle, type Opened, touchWhole } from './lifecycle.js';
+import { Refills } from './refills.js';
+import type { BloomShard } from './shard.js';
+import { CLOSING, COPYING, shardBytes } from './shard-scripts.js';
+import type { StampedTable } from './table.js';
+import { LocalTable, upload } from './upload.js';
+
+/** The server copies a whole shard to merge an upload into it, and serves nobody else meanwhile. */
+const MAX_SHARD_BYTES = 4194304;
+
+/** Long, since a publisher that loses its lease fails, and a dead one costs only memory and slower adds. */
+const LEASE_MILLISECONDS = 60_000;
+
+type PublishOptions = CreateOptions & SourceOptions;
+
+/** Publishes a filter, and opens it. */
+export async function publish(
+  lifecycle: Lifecycle,
+  source: SourceFunction,
+  options: PublishOptions,
+): Promise<Opened> {
+  // Whatever can be refused is refused before the server is touched, a table too large for this process included.
+  const publication = new Publication(lifecycle, options);
+  await unlessAborted(lifecycle.store.firstReading(), options.signal);
+  return underClaim(systemClock, publication, [options.signal], (signal) => publication.run(source, signal));
+}
+
+/** One call of `publish`. Its claim is the draft in the manifest. */
+class Publication implements Claim {
+  readonly renewEvery = LEASE_MILLISECONDS / 6;
+  readonly #lifecycle: Lifecycle;
+  readonly #store: CatalogStore;
+  readonly #options: PublishOptions;
+  readonly #request: Request;
+  readonly #layout: Layout;
+  readonly #local: LocalTable;
+  readonly #id = randomId();
+  /** The draft as it was last offered to the server. */
+  #draft: Manifest | undefined;
+  /** Whether the draft has been entered, and has yet to become the filter. */
+  #claimed = false;
+
+  constructor(lifecycle: Lifecycle, options: PublishOptions) {
+    this.#lifecycle = lifecycle;
+    this.#store = lifecycle.store;
+    this.#options = options;
+    this.#request = requestOf(options);
+    this.#layout = planLayout(this.#request.capacity, this.#request.errorRate, MAX_SHARD_BYTES);
+    checkSourceOptions(options);
+    this.#local = new LocalTable(this.#layout);
+  }
+
+  async run(source: SourceFunction, signal: AbortSignal): Promise<Opened> {
+    checkNotAborted(signal);
+    await this.#claim();
+    const claimed = await this.#settleGeneration();
+    this.#claimed = true;
+    const draft = claimed.draft as Manifest;
+    const hashing = this.#hashingAfter(draft);
+    const table = this.#lifecycle.tableOf(draft);
+    const { refills, old } = await this.#prepare(claimed, table);
+    const take = (keys: Keys): void => hashing.hashAll(keys, this.#local.add);
+    await readAfresh(source, take, { signal, onProgress: this.#options.onProgress });
+    await this.#fill(table, signal);
+    await refills.end();
+    return { table, hashing, foundAt: await this.#takeOver(old, table, claimed.deadline, signal) };
+  }
+
+  async renew(): Promise<Error | undefined> {
+    if (!this.#claimed) return undefined;
+    const { draft, current } = await this.#store.update((catalog) =>
+      catalog.draft?.id === this.#id ? { ...catalog, lease: catalog.now + LEASE_MILLISECONDS } : undefined,
+    );
+    return draft?.id === this.#id || current?.id === this.#id ? undefined : this.#overtakenError();
+  }
+
+  /** Takes back the draft, unless it has become the filter. If this fails too, others clear up after the lease. */
+  async release(error: unknown): Promise<Error | undefined> {
+    const draft = this.#draft;
+    if (!draft) return undefined;
+    let overtaken = true;
+    const { current } = await this.#store.update((catalog) => {
+      if (catalog.draft?.id !== this.#id) return undefined;
+      overtaken = false;
+      return withoutDraft(catalog);
+    });
+    if (current?.id === this.#id) return undefined;
+    await callOff(this.#store, current, draft.generation as number);
+    await removeLeftovers(this.#store, [draft]);
+    return overtaken && error instanceof FilterLostError ? this.#overtakenError() : undefined;
+  }
+
+  #hashingAfter(predecessor: Manifest | undefined): Hashing {
+    const { hasher, seed = predecessor?.seed, keyType = predecessor?.keyType } = this.#options;
+    return new Hashing({ hasher, seed, keyType });
+  }
+
+  /** Enters the draft in the manifest, in the place of any other: its publisher may be dead, and has older keys. */
+  async #claim(): Promise<void> {
+    const { capacity, errorRate } = this.#request;
+    await this.#store.update((catalog) => {
+      const { current, now } = catalog;
+      if (catalog.draft?.id === this.#id) return undefined;
+      checkClock('publish', catalog);
+      const identity = identityOf(this.#hashingAfter(current));
+      if (current) checkCompatible(this.#store.name, current, identity);
+      const { leftovers } = withoutDraft(catalog);
+      this.#draft = {
+        id: this.#id,
+        ready: true,
+        capacity,
+        errorRate,
+        ...identity,
+        ...this.#layout,
+        generation: 1 + Math.max(now, ...[current, ...leftovers].map((earlier) => earlier?.generation ?? 0)),
+        origin: current ? originOf(current) : this.#id,
+        side: current && !current.side ? 'b' : '',
+      };
+      return { current, draft: this.#draft, leftovers, lease: now + LEASE_MILLISECONDS };
+    });
+  }
+
+  /**
+   * Raises the generation above the time at which the draft was entered. The claim read the clock before that, and
+   * whoever saw no draft in between may yet call off every generation up to the time that it saw.
+   */
+  #settleGeneration(): Promise<CatalogReading> {
+    const claimed = this.#draft as Manifest;
+    return this.#store.update((catalog) => {
+      this.#checkOwner(catalog);
+      this.#draft = { ...claimed, generation: Math.max(claimed.generation as number, catalog.now + 1) };
+      return { ...catalog, draft: this.#draft };
+    });
+  }
+
+  /** Allocates the draft, and has every later add to the old filter go there too. */
+  async #prepare(
+    { current, leftovers, deadline }: CatalogReading,
+    table: StampedTable,
+  ): Promise<{ refills: Refills; old: StampedTable | undefined }> {
+    const checkOwner = async (): Promise<void> => this.#checkOwner(await this.#store.read());
+    await removeLeftovers(this.#store, leftovers);
+    if (!current) await removeOrphans(this.#store, checkOwner);
+    const refills = new Refills(this.#store.connection, table);
+    await refills.begin(deadline, checkOwner);
+    const old = current && (await this.#lifecycle.finishCreating(current));
+    if (old) {
+      // A lost shard is allocated too, or a repair could bring it back without the announcement.
+      await this.#lifecycle.allocateLost(old, deadline);
+      await mapBounded(old.shards, (shard) => shard.announce(table.manifest.generation as number, COPYING));
+    }
+    await checkOwner();
+    return { refills, old };
+  }
+
+  async #fill(table: StampedTable, signal: AbortSignal): Promise<void> {
+    const fill = async (shard: BloomShard, index: number): Promise<void> => {
+      checkNotAborted(signal);
+      const parts = await upload(
+        this.#store.connection,
+        uploadKey(shard.key, this.#id),
+        this.#local.shards[index],
+      );
+      if (parts > 0 && !(await shard.merge(parts))) throw this.#interrupted('part of the upload was lost');
+    };
+    await mapBounded(table.shards, fill, inFlightFor(shardBytes(this.#layout)));
+  }
+
+  /** Makes the draft the current filter, and deletes the old one. Resolves to the server's time at the switch. */
+  async #takeOver(
+    old: StampedTable | undefined,
+    table: StampedTable,
+    deadline: number,
+    signal: AbortSignal,
+  ): Promise<number> {
+    const { manifest, shards } = table;
+    const oldShards = old?.shards ?? [];
+    const closed = await mapBounded(oldShards, (shard) => shard.close(manifest.generation as number));
+    if (closed.includes(false)) throw this.#interrupted('the old filter lost a shard or was rolled back');
+    await this.#lifecycle.replicas?.acknowledge([
+      ...oldShards.map((shard) => shard.touch(CLOSING, CLOSING)),
+      ...touchWhole(shards),
+    ]);
+    const committed = await this.#store.update((catalog) => {
+      if (catalog.current?.id === this.#id) return undefined;
+      this.#checkOwner(catalog);
+      checkNotAborted(signal);
+      const leftovers = catalog.current ? [...catalog.leftovers, catalog.current] : catalog.leftovers;
+      return { current: manifest, leftovers, lease: catalog.now + LEASE_MILLISECONDS };
+    });
+    this.#claimed = false;
+    if (deadline !== 0 || committed.deadline !== 0) {
+      // The old filter may have been given another deadline meanwhile.
+      await mapBounded(shards, (shard) => shard.run(...expiryCommand(committed.deadline)).catch(ignoreLoss));
+    }
+    await this.#lifecycle.replicas?.acknowledge([this.#store.touch(manifest.id)]);
+    // The filter is published. If the old one cannot be deleted now, others will once the lease has run out.
+    await removeLeftovers(this.#store, committed.leftovers).catch(() => {});
+    return committed.now;
+  }
+
+  #checkOwner({ draft }: Catalog): void {
+    if (draft?.id !== this.#id) throw this.#overtakenError();
+  }
+
+  #interrupted(cause: string): Error {
+    return lost(this.#store.name, `was not published, because ${cause} meanwhile. Publish it again`);
+  }
+
+  #overtakenError(): Error {
+    return new FilterError(
+      `Filter ${JSON.stringify(this.#store.name)} was not published by this call: a later publish took over, or the filter was destroyed, or this process was out of touch for over a minute`,
+    );
+  }
+}

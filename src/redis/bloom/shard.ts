@@ -1,0 +1,325 @@
+// One shard on the server. Every command on it returns a report of its stamp and trailer, read atomically
+// with its bits, and each report is held against the latest that was known when the command was sent.
+import type { FilterLostError } from '../../errors.js';
+import { type Connection, checkReply, SCRIPT_KEY_AT } from '../client/connection.js';
+import type { Touch } from '../client/replicas.js';
+import { type CachedScript, runScript, scriptCommand } from '../client/script.js';
+import { uploadKey } from '../key-names.js';
+import { lost, randomId } from '../manifest.js';
+import type { Operation, Report, Shard, Written } from '../sharded/table.js';
+import type { BitReader } from './bit-reader.js';
+import type { Manifest } from './catalog.js';
+import {
+  ALL_STATES,
+  HEADER_BYTES,
+  REFILLING,
+  REMOVE,
+  REPORT_LENGTH,
+  type ShardScripts,
+} from './shard-scripts.js';
+
+/** A point in a shard's history. Within an epoch, which each refill starts, nothing is ever undone. */
+interface HighWater {
+  readonly epoch: number;
+  /** The writes that have changed the shard in this epoch. */
+  readonly count: number;
+  /** The offset of the bit that was set last, or 0. */
+  readonly last: number;
+  /** The bits of the last keys that this object added. They show a rollback after others have made up the count. */
+  readonly proof: readonly string[];
+}
+
+const NEVER_SEEN: HighWater = { epoch: 0, count: 0, last: 0, proof: [] };
+
+/** Within its capacity, at most half of a filter's bits are set. So chance gives a proof once in a million. */
+const PROOF_BITS = 20;
+
+/**
+ * Where writes wait for replicas, this decides how much of a report must last: all of it if they have acknowledged
+ * it. Otherwise nothing, unless the shard is refilling: then that it is, and for a refiller its own writes too.
+ */
+type Role = 'acknowledged' | 'refiller' | 'bystander';
+
+/** What a shard answered, with its states. */
+export interface BloomReport extends Report {
+  readonly states: number;
+}
+
+/** What the shards of one filter have in common. */
+export interface ShardContext {
+  readonly connection: Connection;
+  readonly reader: BitReader;
+  readonly name: string;
+  readonly manifest: Manifest;
+  readonly scripts: ShardScripts;
+  readonly add: CachedScript;
+  /** If so, a failover may undo what replicas have not acknowledged, and that is no loss. */
+  readonly waitsForReplicas: boolean;
+  onRollback(server: number): Promise<unknown>;
+}
+
+/** Deletes the shard at `key` if its stamp is 0, or from `first` to `last`. */
+export function removeStamped(
+  connection: Connection,
+  key: string,
+  first: number,
+  last = first + ALL_STATES,
+): Promise<unknown> {
+  return runScript(connection, REMOVE, key, first, last);
+}
+
+/** One shard of one filter. Its calls throw `FilterLostError` if it is gone, another filter's, or rolled back. */
+export class BloomShard implements Shard<BloomReport> {
+  readonly key: string;
+  readonly #context: ShardContext;
+  #latest = NEVER_SEEN;
+  /** Whether others have been seen to write. Until then, reads leave the proof out. */
+  #contended = false;
+
+  constructor(context: ShardContext, key: string) {
+    this.#context = context;
+    this.key = key;
+  }
+
+  probe(operation: Operation, offsets: string[]): Promise<BloomReport> {
+    if (operation === 'read') return this.#read(offsets);
+    return this.#write(offsets, operation === 'refill' ? 'refiller' : 'bystander');
+  }
+
+  /** They add the keys again, since a failover may have come between. A check resolves to true if the states have changed. */
+  touchesOf(operation: Operation, writes: Written<BloomReport>[]): Touch[] {
+    const { scripts, manifest } = this.#context;
+    const seen = this.#latest;
+    // A repair waits once, at its end.
+    return (operation === 'refill' ? [] : writes).map(({ report, offsets }) => {
+      const bits = offsets();
+      const proof = this.#proofIn(bits, report.found);
+      return {
+        key: this.key,
+        command: this.#command(scripts.addAgain, seen, [manifest.k]).concat(bits),
+        check: async (reply) => (await this.#judge(reply, seen, 'acknowledged', proof)) !== report.states,
+      };
+    });
+  }
+
+  async countBits(): Promise<number[]> {
+    const { connection, manifest } = this.#context;
+    const last = HEADER_BYTES + manifest.cells / 8 - 1;
+    const count = await connection(['bitcount', this.key, `${HEADER_BYTES}`, `${last}`]);
+    const { loss } = await this.inspect();
+    if (loss) throw loss;
+    return [Number(count)];
+  }
+
+  inspect(): Promise<BloomReport> {
+    return this.#read([]);
+  }
+
+  /** Marks the shard as in need of repair, unless it is already. */
+  markLost(): Promise<unknown> {
+    return this.#send(this.#context.scripts.mark, this.#latest, randomId(), 'always');
+  }
+
+  /** Marks the shard as in need of repair, unless a refill has begun since `time`. Resolves to whether it needs one. */
+  async markIfOlder(time: number): Promise<boolean> {
+    const reply = await this.#send(this.#context.scripts.mark, { ...NEVER_SEEN, epoch: time }, randomId());
+    return ((this.#statesIn(reply) ?? 0) & REFILLING) !== 0;
+  }
+
+  /** The write with which to wait until replicas have the shard. It fails unless the states in `mask` are as `wanted`. */
+  touch(mask: number, wanted: number): Touch {
+    const seen = this.#latest;
+    const check = async (reply: unknown): Promise<void> => {
+      if (((await this.#judge(reply, seen, 'acknowledged')) & mask) === wanted) return;
+      throw this.#lost((key) => `lost a write to shard ${key} before replicas had it. Try again`);
+    };
+    return { key: this.key, command: this.#command(this.#context.scripts.touch, seen), check };
+  }
+
+  /**
+   * Allocates the shard if it is gone, to expire at `deadline` (0 for never). The token names one refill, and
+   * is shared by all who take part in it. A whole shard's is 0. For another filter's shard, gives its stamp.
+   */
+  async beginRefill(deadline: number): Promise<{ token: number } | { foreignStamp: number }> {
+    const seen = this.#latest;
+    const reply = await this.#send(this.#context.scripts.beginRefill, seen, randomId(), deadline);
+    checkReply(reply, REPORT_LENGTH + 1);
+    if (this.#statesIn(reply) === undefined) return { foreignStamp: Number(reply[0]) };
+    await this.#judge(reply, seen);
+    return { token: Number(reply[REPORT_LENGTH]) };
+  }
+
+  /** Declares the shard whole. Throws if the refill that `token` names has been overtaken by another loss. */
+  endRefill(token: number): Promise<void> {
+    return this.#runOnWhole(this.#context.scripts.endRefill, token);
+  }
+
+  /** Sets `COPYING` and `CLOSING` as in `states`, unless they were set for a successor later than `generation`. */
+  announce(generation: number, states: number): Promise<unknown> {
+    return this.#run(this.#context.scripts.announce, [generation, states]);
+  }
+
+  /** Sets `CLOSING`. False if the shard has not been `COPYING` for `generation` ever since that was announced. */
+  async close(generation: number): Promise<boolean> {
+    return (await this.#run(this.#context.scripts.close, [generation])).done;
+  }
+
+  /** Sets the bits that were uploaded for this shard. False if the upload does not have all its `parts`. */
+  async merge(parts: number): Promise<boolean> {
+    const { manifest, scripts } = this.#context;
+    return (await this.#run(scripts.merge, [parts], [this.key, uploadKey(this.key, manifest.id)])).done;
+  }
+
+  /** Runs a command on the shard. Throws afterwards if it is refilling. */
+  run(...command: (string | number)[]): Promise<void> {
+    return this.#runOnWhole(this.#context.scripts.run, ...command);
+  }
+
+  async #read(offsets: string[]): Promise<BloomReport> {
+    const { manifest, reader, scripts } = this.#context;
+    const { k } = manifest;
+    const seen = this.#latest;
+    const proof = this.#contended ? seen.proof : [];
+    const gets = [...scripts.reportFields, `${seen.last}`];
+    for (const offset of offsets) gets.push('get', 'u1', offset);
+    for (const offset of proof) gets.push('get', 'u1', offset);
+    const reply = await reader.read(this.key, gets);
+    if (
+      proof.length < seen.proof.length &&
+      (Number(reply[2]) !== seen.count || Number(reply[3]) !== seen.last)
+    ) {
+      this.#contended = true;
+      return this.#read(offsets);
+    }
+    if (!reply.slice(REPORT_LENGTH + offsets.length).every(Number)) reply[4] = 0;
+    const states = await this.#judge(reply, seen, 'bystander');
+    const found = new Array<number>(offsets.length / k).fill(1);
+    for (let at = 0; at < offsets.length; at++) found[(at / k) | 0] &= Number(reply[REPORT_LENGTH + at]);
+    return this.#report(states, found);
+  }
+
+  async #write(offsets: string[], role: Role): Promise<BloomReport> {
+    const { add, manifest } = this.#context;
+    const seen = this.#latest;
+    const reply = await add.run(this.key, this.#arguments(seen).concat(`${manifest.k}`, offsets));
+    const found = Array.isArray(reply) ? reply.slice(REPORT_LENGTH).map(Number) : [];
+    const states = await this.#judge(reply, seen, role, this.#proofIn(offsets, found));
+    checkReply(reply, REPORT_LENGTH + offsets.length / manifest.k);
+    return this.#report(states, found);
+  }
+
+  /** The bits of the last keys that a write found new, latest first. */
+  #proofIn(offsets: string[], found: ArrayLike<number>): string[] {
+    const { k } = this.#context.manifest;
+    const proof: string[] = [];
+    for (let key = found.length - 1; key >= 0 && proof.length < PROOF_BITS; key--) {
+      if (!found[key]) proof.push(...offsets.slice(key * k, key * k + k));
+    }
+    return proof;
+  }
+
+  #report(states: number, found: number[] = []): BloomReport {
+    if (!(states & REFILLING)) return { states, found };
+    const remedy = 'Call repair(keys), or wait for one that is under way';
+    return {
+      states,
+      found,
+      loss: this.#lost((key) => `is refilling shard ${key}, which was lost or rolled back. ${remedy}`),
+    };
+  }
+
+  #arguments({ epoch, count, last, proof }: HighWater): string[] {
+    return [`${this.#context.manifest.id}`, `${epoch}`, `${count}`, `${last}`, proof.join(' ')];
+  }
+
+  #command(script: string, seen: HighWater, args: (string | number)[] = [], keys = [this.key]): string[] {
+    return scriptCommand(script, keys, [...this.#arguments(seen), ...args]);
+  }
+
+  #send(script: string, seen: HighWater, ...args: (string | number)[]): Promise<unknown> {
+    return this.#context.connection(this.#command(script, seen, args), SCRIPT_KEY_AT);
+  }
+
+  async #run(
+    script: string,
+    args: (string | number)[],
+    keys?: string[],
+  ): Promise<{ states: number; done: boolean }> {
+    const seen = this.#latest;
+    const reply = await this.#context.connection(this.#command(script, seen, args, keys), SCRIPT_KEY_AT);
+    return {
+      states: await this.#judge(reply, seen),
+      done: Number((reply as unknown[])[REPORT_LENGTH]) === 1,
+    };
+  }
+
+  async #runOnWhole(script: string, ...args: (string | number)[]): Promise<void> {
+    const { loss } = this.#report((await this.#run(script, args)).states);
+    if (loss) throw loss;
+  }
+
+  /** Undefined if the report is not of this filter's shard. */
+  #statesIn(report: unknown): number | undefined {
+    checkReply(Array.isArray(report) && report.slice(0, REPORT_LENGTH), REPORT_LENGTH);
+    const states = Number((report as unknown[])[0]) - this.#context.manifest.id;
+    return states >= 0 && states <= ALL_STATES ? states : undefined;
+  }
+
+  /** The states in the report of a command that was sent when `seen` was the latest. Replies overtake each other. */
+  #judge(
+    report: unknown,
+    seen: HighWater,
+    role: Role = 'refiller',
+    proof: string[] = [],
+  ): number | Promise<never> {
+    const states = this.#statesIn(report);
+    const values = report as unknown[];
+    if (states === undefined) throw this.#missing(Number(values[0]));
+    const now = { epoch: Number(values[1]), count: Number(values[2]), last: Number(values[3]), proof };
+    const bitUndone = now.epoch === seen.epoch && seen.last !== 0 && Number(values[4]) === 0;
+    if (bitUndone || isBefore(now, seen)) return this.#rolledBack(seen);
+    if (!this.#context.waitsForReplicas || role === 'acknowledged') this.#remember(now);
+    else if (states & REFILLING)
+      this.#remember(role === 'refiller' ? now : { ...NEVER_SEEN, epoch: now.epoch });
+    return states;
+  }
+
+  #remember(seen: HighWater): void {
+    const known = this.#latest;
+    const latest = isBefore(known, seen) ? seen : known;
+    if (known.epoch !== seen.epoch) this.#latest = latest;
+    else if (seen.proof.length > 0)
+      this.#latest = { ...latest, proof: [...seen.proof, ...known.proof].slice(0, PROOF_BITS) };
+    else if (latest === seen) this.#latest = { ...seen, proof: known.proof };
+  }
+
+  /** The server checks again before it marks the shard, since the report may have come from a stale copy. */
+  async #rolledBack(seen: HighWater): Promise<never> {
+    try {
+      const reply = await this.#send(this.#context.scripts.mark, seen, randomId());
+      if (Number((reply as unknown[])[REPORT_LENGTH]) === 1) await this.#context.onRollback(0);
+    } catch {
+      // A user who may only read cannot tell the others, but goes on seeing the loss itself.
+    }
+    throw this.#lost(
+      (key) =>
+        `was rolled back: shard ${key} lacks writes that it once had, as after a failover or a restart from an old snapshot. Refill it with repair(keys)`,
+    );
+  }
+
+  #missing(stamp: number): FilterLostError {
+    return this.#lost((key) =>
+      stamp === 0
+        ? `has lost shard ${key}: it was evicted, expired, deleted or flushed. Refill it with repair(keys), or if the whole filter expired, call create`
+        : `has other data in shard ${key}. If the filter was made anew, open it again with open or create; else call repair(keys)`,
+    );
+  }
+
+  #lost(describe: (key: string) => string): FilterLostError {
+    return lost(this.#context.name, describe(JSON.stringify(this.key)));
+  }
+}
+
+function isBefore(a: HighWater, b: HighWater): boolean {
+  return a.epoch < b.epoch || (a.epoch === b.epoch && a.count < b.count);
+}

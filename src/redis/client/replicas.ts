@@ -1,0 +1,71 @@
+// Waiting until replicas have what was written.
+import { checkInteger } from '../../arguments.js';
+import { FilterError } from '../../errors.js';
+import { groupBy, mapBounded } from '../in-flight.js';
+import type { Connection, Sockets } from './connection.js';
+
+const DEFAULT_TIMEOUT = 1000;
+
+/** The options that make writes wait for replicas. They belong to the object, and are not stored. */
+export interface ReplicaOptions {
+  /** A write resolves only once this many replicas have acknowledged it, as with `WAIT`. Default 0. */
+  replicas?: number;
+  /** The milliseconds after which a write that waits for replicas rejects. Default 1,000. */
+  replicaTimeout?: number;
+}
+
+/**
+ * A script that makes sure that earlier writes to `key` are there, and writes to it again. `WAIT` covers only
+ * what its own socket wrote, but replicas apply writes in order, so one that has this write has those too.
+ */
+export interface Touch {
+  readonly key: string;
+  readonly command: string[];
+  /** Rejects if the script's reply says that the earlier writes are gone. */
+  check(reply: unknown): Promise<unknown>;
+}
+
+/** The replicas that must acknowledge a filter's writes. */
+export class Replicas {
+  readonly #sockets: Sockets;
+  readonly #count: number;
+  readonly #timeout: number;
+
+  private constructor(sockets: Sockets, count: number, timeout: number) {
+    this.#sockets = sockets;
+    this.#count = count;
+    this.#timeout = timeout;
+  }
+
+  /** Checks the options. Undefined if they ask for no replica. */
+  static of({ sockets }: Connection, options: ReplicaOptions): Replicas | undefined {
+    const { replicas = 0, replicaTimeout = DEFAULT_TIMEOUT } = options;
+    checkInteger('replicas', replicas, 0);
+    checkInteger('replicaTimeout', replicaTimeout, 1);
+    if (replicas === 0) return undefined;
+    if (!sockets) {
+      throw new TypeError(
+        'The replicas option needs an ioredis, iovalkey or node-redis client: WAIT counts only the writes of its own socket, which a send function cannot choose',
+      );
+    }
+    return new Replicas(sockets, replicas, replicaTimeout);
+  }
+
+  /** Resolves once enough replicas have the touches, with one `WAIT` for each primary, to the results of their checks. */
+  async acknowledge(touches: readonly Touch[]): Promise<unknown[]> {
+    const groups = groupBy(touches, ({ key }) => this.#sockets.primaryOf(key));
+    return (await mapBounded([...groups.values()], (group) => this.#wait(group), groups.size)).flat();
+  }
+
+  async #wait(touches: Touch[]): Promise<unknown[]> {
+    const scripts = touches.map(({ command }) => command);
+    const replies = await this.#sockets.sendTogether(scripts, ['wait', `${this.#count}`, `${this.#timeout}`]);
+    const acknowledged = Number(replies.pop());
+    if (!(acknowledged >= this.#count)) {
+      throw new FilterError(
+        `Only ${acknowledged} of ${this.#count} replicas acknowledged the write within ${this.#timeout} ms, so a failover could lose it. Try again`,
+      );
+    }
+    return mapBounded(touches, (touch, index) => touch.check(replies[index]), 1);
+  }
+}

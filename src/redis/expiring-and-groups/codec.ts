@@ -1,0 +1,106 @@
+// The manifest of an expiring filter or a group. Part of the stored layouts.
+import { checkKnownOptions, checkNumber, isIntegerIn } from '../../arguments.js';
+import { abortable } from '../../waiting/abort.js';
+import type { RedisClient } from '../client/connection.js';
+import { Replicas } from '../client/replicas.js';
+import { randomId } from '../manifest.js';
+import { type Codec, type Found, type Holding, ManifestStore } from '../manifest-store.js';
+import { hasValidShape, type Layout, type Request, type ShardedManifest } from '../sharded/layout.js';
+import {
+  CREATE_OPTIONS,
+  type CreateOptions,
+  OPEN_OPTIONS,
+  type RedisOpenOptions,
+  requestOf,
+} from '../sharded/options.js';
+
+/** About 300 years, which keeps a deadline within a header's 46 bits. */
+const MAX_TTL = 1e13;
+
+const MAX_STAMP = 2 ** 32 - 1;
+
+/** Which of the two it is. The word is in the names of its keys. */
+export type Kind = 'expiring' | 'group';
+
+/** The layout is that of one window, or of one member. */
+export interface TimedManifest extends ShardedManifest {
+  readonly ttl?: number | undefined;
+}
+
+/** The manifest of one name, on the server. */
+export type TimedStore = ManifestStore<TimedManifest>;
+
+/** An expiring filter or a group that has been found. */
+export interface Opened extends Found<TimedManifest> {
+  readonly kind: Kind;
+  readonly store: TimedStore;
+  readonly replicas: Replicas | undefined;
+}
+
+/** What `create` needs of each kind. */
+interface Maker {
+  plan(request: Request): Layout;
+  /** Whether a filter that has lost its manifest has left shards. */
+  hasTraces?(store: TimedStore, layout: Layout): Promise<boolean>;
+}
+
+const isTtl = (ttl: unknown): boolean => typeof ttl === 'number' && ttl >= 1 && ttl <= MAX_TTL;
+
+function codecOf(kind: Kind): Codec<Holding<TimedManifest>> {
+  return {
+    className: kind === 'group' ? 'RedisFilterGroup' : 'RedisExpiringFilter',
+    format: `might-contain/redis-${kind}`,
+    versions: [1],
+    suffix: `:${kind}:manifest`,
+    empty: {},
+    decode(current: TimedManifest) {
+      const { id, ttl, shards } = current;
+      const fits = kind === 'group' ? shards === 1 && (ttl === undefined || isTtl(ttl)) : isTtl(ttl);
+      return isIntegerIn(id, 1, MAX_STAMP) && hasValidShape(current) && fits ? { current } : undefined;
+    },
+    encode: ({ current }) => current && { version: 1, ...current },
+  };
+}
+
+/** Checks the client and the name. */
+export function storeOf(client: RedisClient, name: string, kind: Kind): TimedStore {
+  return new ManifestStore(client, name, codecOf(kind));
+}
+
+/** What `open` does for both kinds, and with a `maker` what `create` does. `finish` is under the signal too. */
+export function openTimed<Result>(
+  store: TimedStore,
+  kind: Kind,
+  options: RedisOpenOptions & { ttl?: number },
+  finish: (opened: Opened) => Promise<Result> | Result,
+  maker?: Maker,
+): Promise<Result> {
+  checkKnownOptions(options, maker ? [...CREATE_OPTIONS, 'ttl'] : OPEN_OPTIONS);
+  const replicas = Replicas.of(store.connection, options);
+  const creation = maker && creationOf(store, kind, options as CreateOptions, maker);
+  return abortable(options, async () => {
+    const found = await store.find(await store.firstReading(), options.hasher, creation);
+    return finish({ ...found, kind, store, replicas });
+  });
+}
+
+function creationOf(store: TimedStore, kind: Kind, options: CreateOptions & { ttl?: number }, maker: Maker) {
+  const { capacity, errorRate, ...identity } = requestOf(options);
+  const { ttl } = options;
+  if (kind === 'expiring' || ttl !== undefined)
+    checkNumber('ttl', ttl, isTtl(ttl), `from 1 to ${MAX_TTL} milliseconds`);
+  const request = { capacity, errorRate, ttl, ...identity };
+  const layout = maker.plan(request);
+  return {
+    wanted: () => request,
+    async make(): Promise<void> {
+      if (await maker.hasTraces?.(store, layout)) return;
+      await store.offer({
+        id: ((randomId() / 2) % MAX_STAMP) + 1,
+        ready: kind === 'group',
+        ...request,
+        ...layout,
+      });
+    },
+  };
+}

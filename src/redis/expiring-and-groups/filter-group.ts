@@ -1,0 +1,178 @@
+import { wrongType } from '../../arguments.js';
+import { planBloom, segmentCells, segmentCount } from '../../sizing/bloom.js';
+import type { RedisClient } from '../client/connection.js';
+import { runScript } from '../client/script.js';
+import { mapBounded } from '../in-flight.js';
+import { Calls } from '../sharded/calls.js';
+import { KeyMethods } from '../sharded/key-methods.js';
+import { type Layout, type Request, tableBytes } from '../sharded/layout.js';
+import type { CreateOptions, RedisOpenOptions } from '../sharded/options.js';
+import { openTimed, storeOf } from './codec.js';
+import { escapeId, memberKey, scanMembers } from './member-keys.js';
+import { MEMBER_HEADER_BYTES, REMOVE_UNLESS_STAMPED } from './scripts.js';
+import { ShardSet } from './shard-set.js';
+import { TimedTable } from './table.js';
+
+/** A member is one string, and allocating or moving a larger one stalls the server. */
+const MAX_MEMBER_BYTES = 16777216;
+
+/** The options of `RedisFilterGroup.create`. */
+export interface RedisGroupOptions extends CreateOptions {
+  /** The server deletes a member, whole, this many milliseconds after its last add. By default it is kept. */
+  ttl?: number;
+}
+
+/** The smallest table, since a group pays for it many times over. */
+function planMember({ capacity, errorRate }: Request): Layout {
+  const { m, k } = planBloom(capacity, errorRate);
+  if (m > 8 * MAX_MEMBER_BYTES) {
+    throw new RangeError(
+      `Each member needs ${m / 8} bytes, over the limit of 16 MiB. Lower capacity, or use a RedisBloomFilter for each`,
+    );
+  }
+  return { shards: 1, segments: segmentCount(m), cells: segmentCells(m), k };
+}
+
+function memberBytes({ opened }: ShardSet): number {
+  return MEMBER_HEADER_BYTES + tableBytes(opened.manifest);
+}
+
+/** The filter of one id in a `RedisFilterGroup`. It is empty, and takes no room, until its first add. */
+export class RedisGroupMember extends KeyMethods {
+  /** The id that `of` was given. */
+  readonly id: string;
+  readonly #key: string;
+  readonly #table: TimedTable;
+
+  /** @internal */
+  constructor(set: ShardSet, id: string, owner: Calls) {
+    const escaped = escapeId(id);
+    const key = memberKey(set.opened.store.name, escaped);
+    // Without a salt, members that hold the same keys would all err on the same others.
+    const salt = set.opened.hashing.hash(escaped);
+    const table = new TimedTable(set, [{ key, phase: 0 }], memberBytes(set), [salt[0], salt[1]]);
+    super(table, owner);
+    this.id = id;
+    this.#key = key;
+    this.#table = table;
+  }
+
+  /** The size of its string on the server, once it has one. */
+  get byteLength(): number {
+    return this.#table.byteLength;
+  }
+
+  /** Removes every key, and any mark of a loss. The string stays, so that no process takes this for an eviction. */
+  async clear(): Promise<void> {
+    await this.calls.run(() => this.#table.clear());
+  }
+
+  /** Deletes its string, for an id that is out of use. To another process that has used it lately, this looks like a loss. */
+  async destroy(): Promise<void> {
+    await this.#table.set.remove(this.#key);
+  }
+}
+
+/**
+ * Many small Bloom filters of one shape on Redis or Valkey, such as one for each reader. Each is one Redis key,
+ * made by its first add. One that was never written is empty, and so is one that was evicted unseen.
+ *
+ * @example
+ * const seen = await RedisFilterGroup.create(client, 'seen', { capacity: 1000 });
+ * if (await seen.of(reader.id).add(article.id)) show(article);
+ */
+export class RedisFilterGroup {
+  readonly #set: ShardSet;
+  readonly #calls = new Calls();
+
+  private constructor(set: ShardSet) {
+    if (!(set instanceof ShardSet)) throw new TypeError('Use await create(...) or open(...), not new');
+    this.#set = set;
+  }
+
+  /**
+   * Makes a group, or opens the one of that name if it has the same options; with others, it throws
+   * `IncompatibleFiltersError`. Safe when workers race.
+   */
+  static async create(
+    client: RedisClient,
+    name: string,
+    options: RedisGroupOptions,
+  ): Promise<RedisFilterGroup> {
+    return openTimed(
+      storeOf(client, name, 'group'),
+      'group',
+      options,
+      (opened) => new this(new ShardSet(opened)),
+      { plan: planMember },
+    );
+  }
+
+  /** Opens a group with the parameters stored for it. Throws `FilterLostError` if there is none of that name. */
+  static async open(
+    client: RedisClient,
+    name: string,
+    options: RedisOpenOptions = {},
+  ): Promise<RedisFilterGroup> {
+    return openTimed(
+      storeOf(client, name, 'group'),
+      'group',
+      options,
+      (opened) => new this(new ShardSet(opened)),
+    );
+  }
+
+  /** Deletes the group of that name and all its members, even when it is too damaged to open. It scans every master. */
+  static async destroy(client: RedisClient, name: string): Promise<void> {
+    const store = storeOf(client, name, 'group');
+    await store.remove();
+    await scanMembers(store, async (keys) => {
+      // A group that was made meanwhile keeps its members, whose loss nobody might notice.
+      const successor = (await store.read()).current?.id ?? -1;
+      await mapBounded(keys, (key) => runScript(store.connection, REMOVE_UNLESS_STAMPED, key, successor));
+    });
+  }
+
+  /** The name that the group's keys on the server start with. */
+  get name(): string {
+    return this.#set.opened.store.name;
+  }
+
+  /** The milliseconds for which a member is kept after its last add, if there is a limit. */
+  get ttl(): number | undefined {
+    return this.#set.opened.manifest.ttl;
+  }
+
+  /** `'string'` if a number or bigint counts as `String(key)`. */
+  get keyType(): 'string' | undefined {
+    return this.#set.opened.hashing.keyType;
+  }
+
+  /** The size of each member's string. */
+  get memberByteLength(): number {
+    return memberBytes(this.#set);
+  }
+
+  /** The filter of an id, which may be any string. It sends nothing, and need not be kept. */
+  of(id: string): RedisGroupMember {
+    if (typeof id !== 'string') throw wrongType('id', 'a string', id);
+    return new RedisGroupMember(this.#set, id, this.#calls);
+  }
+
+  /** Deletes the group, and nothing of a later one with its name. Calls on it then throw `FilterLostError`, in every process. */
+  async destroy(): Promise<void> {
+    const { store, manifest } = this.#set.opened;
+    await store.runIfSame(manifest.id, 'unlink');
+    await scanMembers(store, (keys) => mapBounded(keys, (key) => this.#set.remove(key)));
+  }
+
+  /** Lets the calls under way on its members finish, and refuses later ones. The client stays open. */
+  close(): Promise<void> {
+    return this.#calls.close();
+  }
+
+  /** `close`, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+}

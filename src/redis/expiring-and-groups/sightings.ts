@@ -1,0 +1,54 @@
+/** The state that a shard was seen in. The server compares it with the shard's header, to notice a loss. */
+export interface Sighting {
+  /** When the shard was made, cleared or marked as lost, by the server's clock. */
+  readonly since: number;
+  /** The commands that have written to it since then. */
+  readonly writes: number;
+  /** The server that ran the last of them. */
+  readonly server: number;
+  /** When all that it held may be forgotten. */
+  readonly deadline: number;
+}
+
+/** What a caller sends for a string that it does not remember. */
+export const NEVER_SEEN: Sighting = { since: 0, writes: 0, server: 0, deadline: 0 };
+
+/** Enough for every shard of the largest filter. Twice as many, the most that are kept, take a few megabytes. */
+export const REMEMBERED_SHARDS = 16384;
+
+/** The latest state seen of each shard or member, for at least the `REMEMBERED_SHARDS` that were used last. */
+export class Sightings {
+  // Two generations, so that dropping the old needs no order to be kept.
+  #recent = new Map<string, Sighting>();
+  #older = new Map<string, Sighting>();
+
+  of(key: string): Sighting {
+    return this.#recent.get(key) ?? this.#older.get(key) ?? NEVER_SEEN;
+  }
+
+  /**
+   * Notes the reply to a command that carried `sent`. Replies arrive out of order across connections, so
+   * another may have come meanwhile. If the two are from either side of a failover, neither vouches for
+   * the other: the one that is not kept is returned, for the server to check.
+   */
+  note(key: string, seen: Sighting, sent: Sighting): Sighting | undefined {
+    const known = this.of(key);
+    const isLater = seen.since === known.since ? seen.writes > known.writes : seen.since > known.since;
+    this.#recent.set(key, isLater ? seen : known);
+    if (this.#recent.size > REMEMBERED_SHARDS) {
+      this.#older = this.#recent;
+      this.#recent = new Map();
+    }
+    if (known === sent || (known.since === seen.since && known.server === seen.server)) return undefined;
+    return isLater ? known : seen;
+  }
+
+  all(): [key: string, seen: Sighting][] {
+    return [...new Map([...this.#older, ...this.#recent])];
+  }
+
+  forget(key: string): void {
+    this.#recent.delete(key);
+    this.#older.delete(key);
+  }
+}

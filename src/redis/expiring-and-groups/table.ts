@@ -1,0 +1,162 @@
+import type { FilterLostError } from '../../errors.js';
+import type { FilterStats } from '../../filter.js';
+import type { Hashing } from '../../hashing/hashing.js';
+import type { Touch } from '../client/replicas.js';
+import { mapBounded } from '../in-flight.js';
+import { lost } from '../manifest.js';
+import type { Backend } from '../sharded/key-methods.js';
+import {
+  type HashBatch,
+  type Operation,
+  type Report,
+  type Shard,
+  ShardedTable,
+  type Written,
+} from '../sharded/table.js';
+import { Status } from './scripts.js';
+import type { Place, ShardSet, Step, StepResult } from './shard-set.js';
+import type { Sighting } from './sightings.js';
+
+interface TimedReport extends Report {
+  readonly seen: Sighting | undefined;
+}
+
+/** A shard of an expiring filter, or a member of a group. */
+class TimedShard implements Shard<TimedReport> {
+  readonly #set: ShardSet;
+  readonly #place: Place;
+  readonly #onRollback: (server: number) => Promise<unknown>;
+
+  constructor(set: ShardSet, place: Place, onRollback: (server: number) => Promise<unknown>) {
+    this.#set = set;
+    this.#place = place;
+    this.#onRollback = onRollback;
+  }
+
+  async probe(operation: Operation, offsets: string[]): Promise<TimedReport> {
+    const result = await this.run(operation === 'read' ? 'read' : 'add', offsets);
+    const found = result.seen ? result.values : new Uint8Array(offsets.length);
+    return { found, seen: result.seen, loss: this.#lossIn(result) };
+  }
+
+  touchesOf(operation: Operation, writes: Written<TimedReport>[]): Touch[] {
+    // A later write speaks for an earlier, unless a failover came between.
+    const latest = new Map(
+      writes.map(({ report: { seen } }) => [`${seen?.since} ${seen?.server}`, seen as Sighting]),
+    );
+    return [...latest.values()].map((seen) =>
+      this.#set.touch(this.#place, seen, async (result) => {
+        await this.#spread(result);
+        if (operation !== 'refill') this.#checkWhole(result);
+      }),
+    );
+  }
+
+  async countBits(): Promise<number[]> {
+    return this.#checkWhole(await this.run('count', [`${this.#set.opened.manifest.cells / 8}`])).values;
+  }
+
+  inspect(): Promise<StepResult> {
+    return this.run('inspect');
+  }
+
+  markLost(server: number): Promise<unknown> {
+    return this.#set.run(this.#place, 'condemn', [`${server}`]);
+  }
+
+  /** Declares the shard whole. Throws if it has been lost again since the loss at the time `since`. */
+  async vouch(since: number): Promise<void> {
+    this.#checkWhole(await this.run('vouch', [`${since}`]));
+  }
+
+  async run(step: Step, operands?: string[]): Promise<StepResult> {
+    const result = await this.#set.run(this.#place, step, operands);
+    return result.status === Status.rolledBack ? this.#spread(result).then(() => result) : result;
+  }
+
+  async #spread({ status, seen }: StepResult): Promise<void> {
+    if (seen && status === Status.rolledBack) await this.#onRollback(seen.server);
+  }
+
+  #lossIn({ status }: StepResult): FilterLostError | undefined {
+    if (status === Status.whole) return undefined;
+    const { kind, store } = this.#set.opened;
+    const otherwise = kind === 'group' ? 'call clear() to go on without them' : 'wait for one ttl';
+    return lost(
+      store.name,
+      `has lost keys from ${JSON.stringify(this.#place.key)}: it was evicted or deleted, or the server went back to older data. Refill it with repair(keys), or ${otherwise}`,
+    );
+  }
+
+  #checkWhole(result: StepResult): StepResult {
+    const loss = this.#lossIn(result);
+    if (loss) throw loss;
+    return result;
+  }
+}
+
+/** One filter on the server: all the shards of an expiring filter, or one member of a group. */
+export class TimedTable implements Backend {
+  readonly set: ShardSet;
+  readonly hashing: Hashing;
+  readonly byteLength: number;
+  readonly #table: ShardedTable<TimedReport, TimedShard>;
+  readonly #salt: number[] | undefined;
+
+  /** The two words of `salt` are mixed into every hash. */
+  constructor(set: ShardSet, places: Place[], bytesEach: number, salt?: number[]) {
+    const { manifest, replicas, hashing } = set.opened;
+    this.set = set;
+    this.hashing = hashing;
+    this.byteLength = places.length * bytesEach;
+    this.#salt = salt;
+    this.#table = new ShardedTable({ manifest, replicas, firstBit: 0, commandProbes: 200 }, (onRollback) =>
+      places.map((place) => new TimedShard(set, place, onRollback)),
+    );
+  }
+
+  send(batch: HashBatch): Promise<unknown> {
+    return this.#table.send(this.#salted(batch));
+  }
+
+  stats(): Promise<FilterStats> {
+    return this.#table.stats(this.byteLength);
+  }
+
+  async repair(refill: Parameters<Backend['repair']>[0]): Promise<number> {
+    const { kind, store, manifest } = this.set.opened;
+    if (kind === 'expiring') await store.offer({ ...manifest, ready: true });
+    const losses = await this.findLosses();
+    if (losses.size > 0) await refill((batch) => this.#table.refill(this.#salted(batch), losses));
+    await this.vouchFor(losses);
+    return losses.size;
+  }
+
+  /** Checks every shard, and gives those that are lost, each with the time of its loss, which names that one loss. */
+  async findLosses(): Promise<Map<TimedShard, number>> {
+    const { shards } = this.#table;
+    const results = await mapBounded(shards, (shard) => shard.inspect());
+    // A rollback has marked other shards too, some of them after they were checked.
+    if (results.some(({ status }) => status === Status.rolledBack)) return this.findLosses();
+    return new Map(
+      results.flatMap(({ status, seen }, index) =>
+        seen && status === Status.lost ? [[shards[index], seen.since]] : [],
+      ),
+    );
+  }
+
+  /** Declares shards whole. Throws if one has been lost again since `losses` was found. */
+  async vouchFor(losses: Map<TimedShard, number>): Promise<void> {
+    await mapBounded([...losses], ([shard, since]) => shard.vouch(since));
+  }
+
+  /** Empties every shard, and takes away any mark of a loss. */
+  async clear(): Promise<void> {
+    await mapBounded(this.#table.shards, (shard) => shard.run('clear'));
+  }
+
+  #salted(batch: HashBatch): HashBatch {
+    const salt = this.#salt;
+    return salt ? { ...batch, hashes: batch.hashes.map((word, at) => word ^ salt[at & 1]) } : batch;
+  }
+}

@@ -1,7 +1,0 @@
-export type {
-  ReplicatedFilterOptions,
-  ReplicatedOpenOptions,
-  ReplicatedRebuildOptions,
-  ReplicatedStats,
-} from './options.js';
-export { ReplicatedFilter } from './replicated-filter.js';

@@ -1,0 +1,141 @@
+// What a process can ask of the server. The rules on the other side are in script.ts.
+import { FilterError, IncompatibleFiltersError } from '../../errors.js';
+import { type Clock, inTime } from '../../waiting/clock.js';
+import { CachedScript } from '../client/script.js';
+import type { Settings, SettingsStore, Shape } from './layout.js';
+import { SCRIPT } from './script.js';
+
+/** Why a filter may lack keys. */
+export type Loss = 'unbuilt' | 'missing' | 'failover' | 'rollback' | 'damage';
+
+/** A place in a filter's history. */
+export interface Position {
+  readonly head: number;
+  readonly tag: string;
+  readonly era: string;
+}
+
+/** The parts of the stored state that a client reads. */
+export interface State extends Position {
+  readonly generation: string;
+  readonly shape: string;
+  readonly blank?: true;
+  readonly unsourced?: true;
+  readonly lost?: Loss;
+  readonly base: number;
+  readonly backlog: number;
+  readonly trimmed: number;
+  readonly settledAt: number;
+  readonly claim?: { expires: number; generation: string; base: number; chunks: number; shape?: string };
+}
+
+/** What the script answers. */
+export interface Reply {
+  readonly status: 'ok' | 'diverged' | 'busy' | 'needless' | 'revoked';
+  /** The server's time, in milliseconds. */
+  readonly now: number;
+  readonly state: State;
+  /** Of the stream, from after the caller's cursor. */
+  readonly entries: string[];
+  /** The one that was asked for, or empty. */
+  readonly chunk: string;
+}
+
+/** What a copy needs next. */
+export interface SyncRequest {
+  /** The build that it follows, and the last entry that it has. */
+  generation?: string;
+  cursor?: number;
+  /** The build whose snapshot it is loading, and the next chunk of that. */
+  loading?: string;
+  chunk?: number;
+  /** About the most that the entries may take. With 0, it gets no chunk either. */
+  bytes: number;
+  /** The end of the stream at its last reply, and the milliseconds since it first saw that. */
+  seen?: Position;
+  age: number;
+  /** A build that it could not read. */
+  damaged?: string;
+}
+
+/** The request of each step. A `token` names one claim. */
+interface Requests {
+  create: { lost?: Loss };
+  sync: SyncRequest;
+  claim: { token: string; generation?: string; seen?: Position; repair?: boolean; lasts?: number };
+  renew: { token: string; stalled: boolean };
+  release: { token: string };
+  /** With its `shape`, other processes load the snapshot as it comes. */
+  upload: { token: string; chunk: number; shape?: string };
+  /** If `patient`, the answer is 'busy' while one of them is loading. */
+  commit: { token: string; chunks: number; patient?: boolean };
+}
+
+/** One filter on the server. */
+export interface Server {
+  readonly name: string;
+  readonly settings: Settings;
+  /** Runs one atomic step. Throws `FilterLostError` if, and only if, the key is gone. */
+  run<Step extends keyof Requests>(step: Step, request: Requests[Step], payload?: string): Promise<Reply>;
+  /** The error for a key that no release can read. */
+  corrupt(): Error;
+}
+
+/** A call with no reply by then is given up: its server may never answer. */
+export function patienceOf({ maxLag }: Settings): number {
+  return Math.max(5000, maxLag);
+}
+
+/** 64 random bits, in hexadecimal. */
+export function randomToken(): string {
+  return crypto.getRandomValues(new BigUint64Array(1))[0].toString(16).padStart(16, '0');
+}
+
+/** Makes an empty filter, unless there is one. With `lost`, it gives no lease until it is built. */
+export function createBlank(server: Server, shape: Shape, lost?: Loss): Promise<unknown> {
+  return server.run('create', { lost }, JSON.stringify(shape));
+}
+
+function refusal(store: SettingsStore, status: string): Error {
+  const filter = `Filter ${JSON.stringify(store.name)}`;
+  switch (status) {
+    case 'missing':
+      return store.absent();
+    case 'replaced':
+      return new IncompatibleFiltersError(`${filter} was made anew with other settings. Open it again`);
+    case 'replica':
+      return new FilterError(`${filter} reached a replica, which may lag. Give it a client of the primary`);
+    case 'blind':
+      return new FilterError(
+        `${filter} needs INFO in a script to notice a restart or failover. Where that cannot be allowed, as on Redis Cloud, create it with trustFailover: true`,
+      );
+    case 'damaged':
+      return store.corrupt();
+    default:
+      return new TypeError(`${filter} got ${JSON.stringify(status)} from the client, not the server's reply`);
+  }
+}
+
+/** The filter with these settings, through a client. */
+export function redisServer(store: SettingsStore, settings: Settings, clock: Clock): Server {
+  const script = new CachedScript(store.connection, SCRIPT);
+  const patience = patienceOf(settings);
+  return {
+    name: store.name,
+    settings,
+    corrupt: () => store.corrupt(),
+    async run(step, request, payload = '') {
+      const args = [settings.text, JSON.stringify({ step, nonce: randomToken(), ...request }), payload];
+      const reply = await inTime(clock, patience, script.run(store.key, args), () => store.silence(patience));
+      const [status, now, state, entries, chunk = ''] = String(reply).split('\n');
+      if (state === undefined) throw refusal(store, status);
+      return {
+        status: status as Reply['status'],
+        now: Number(now),
+        state: JSON.parse(state),
+        entries: entries ? entries.split(' ') : [],
+        chunk,
+      };
+    },
+  };
+}

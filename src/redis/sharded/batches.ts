@@ -1,0 +1,114 @@
+// Turns keys into hashes of their own, since those that `Hashing` lends do not last past an `await`.
+import type { Key, Keys } from '../../filter.js';
+import type { Hashing } from '../../hashing/hashing.js';
+import { checkKeys, isPage } from '../../hashing/keys.js';
+import { drain, type Source } from '../../sources/drain.js';
+import type { Feed } from '../../sources/intake.js';
+import { checkNotAborted } from '../../waiting/abort.js';
+
+/** The keys that are sorted into commands together: about a command's worth for each of 700 shards. */
+export const WINDOW_KEYS = 65536;
+
+/** A growing list of hashes, each a low word and a high word. */
+export class HashList {
+  #words = new Int32Array(16);
+  length = 0;
+
+  /** Appends the first `count` of `hashes`. */
+  readonly append = (hashes: Int32Array, count: number): void => {
+    const end = 2 * (this.length + count);
+    if (end > this.#words.length) {
+      const earlier = this.#words;
+      this.#words = new Int32Array(2 * end);
+      this.#words.set(earlier);
+    }
+    for (let from = 0, to = 2 * this.length; to < end; ) this.#words[to++] = hashes[from++];
+    this.length += count;
+  };
+
+  /** Empties the list, and returns what it held. */
+  drain(): Int32Array {
+    const words = this.#words.subarray(0, 2 * this.length);
+    this.#words = new Int32Array(16);
+    this.length = 0;
+    return words;
+  }
+}
+
+/** Keys that are at hand, a window at a time, so that a call has read a short list by the time that it returns. */
+async function feedAtHand(items: Iterable<unknown>, take: (batch: Keys) => unknown): Promise<void> {
+  checkKeys(items as Keys);
+  const iterator = keysIn(items);
+  let more = true;
+  function* window(): Generator<Key> {
+    for (let count = 0; count < WINDOW_KEYS; count++) {
+      const step = iterator.next();
+      more = !step.done;
+      if (step.done) return;
+      yield step.value;
+    }
+  }
+  try {
+    while (more) {
+      const sending = take(window());
+      if (sending) await sending;
+    }
+  } finally {
+    iterator.return(undefined);
+  }
+}
+
+function* keysIn(items: Iterable<unknown>): Generator<Key> {
+  for (const item of items) {
+    if (isPage(item)) yield* item;
+    else yield item as Key;
+  }
+}
+
+/** The reading of any source of keys. */
+export function feedOf(keys: Source, signal: AbortSignal | undefined): Feed {
+  return async (take) => {
+    checkNotAborted(signal);
+    if (isPage(keys) && keys.length <= WINDOW_KEYS && !(Array.isArray(keys) && keys.some(isPage)))
+      await take(keys);
+    else if (Symbol.asyncIterator in Object(keys) || 'getReader' in Object(keys))
+      await drain(keys, take, { signal });
+    else await feedAtHand(keys as Iterable<unknown>, take);
+  };
+}
+
+/**
+ * Hashes keys as they arrive, and awaits `send` for each window of them, so that a source of any length
+ * takes little memory. If the source throws or has a bad key, the keys before that are still sent.
+ */
+export async function streamHashes(
+  feed: Feed,
+  hashing: Hashing,
+  send: (window: Int32Array) => Promise<unknown>,
+): Promise<void> {
+  const list = new HashList();
+  try {
+    await feed((batch) => {
+      hashing.hashAll(batch, list.append);
+      return list.length >= WINDOW_KEYS && send(list.drain());
+    });
+  } finally {
+    if (list.length > 0) await send(list.drain());
+  }
+}
+
+/** One answer for each key, from `send`. All are hashed first, so that a bad key stops the batch before it starts. */
+export async function answerAll(
+  feed: Feed,
+  hashing: Hashing,
+  send: (window: Int32Array) => Promise<Uint8Array>,
+): Promise<Uint8Array> {
+  const list = new HashList();
+  await feed((batch) => hashing.hashAll(batch, list.append));
+  const answers = new Uint8Array(list.length);
+  const words = list.drain();
+  for (let start = 0; start < answers.length; start += WINDOW_KEYS) {
+    answers.set(await send(words.subarray(2 * start, 2 * (start + WINDOW_KEYS))), start);
+  }
+  return answers;
+}

@@ -1,0 +1,153 @@
+import type { FilterStats, Key } from '../../filter.js';
+import type { Hashing } from '../../hashing/hashing.js';
+import { warnOfNearMisses } from '../../near-misses.js';
+import { checkSource, type Source } from '../../sources/drain.js';
+import { ADD_FEED, type Feed } from '../../sources/intake.js';
+import type { WaitOptions } from '../../waiting/abort.js';
+import { answerAll, feedOf, streamHashes } from './batches.js';
+import { Calls } from './calls.js';
+import type { CommandListener, HashBatch, Operation } from './table.js';
+import { TickQueue } from './tick-queue.js';
+
+/** One filter on the server, as its key methods need it. */
+export interface Backend {
+  readonly hashing: Hashing;
+  send(batch: HashBatch): Promise<unknown>;
+  stats(): Promise<FilterStats>;
+  /** Finds the lost shards, has `refill` write every key to them, and declares them whole. Resolves to their number. */
+  repair(refill: (write: (batch: HashBatch) => Promise<void>) => Promise<void>): Promise<number>;
+}
+
+/** These calls have always ignored what follows their keys, such as the index that `forEach` passes. */
+function signalOf(options: WaitOptions | undefined): AbortSignal | undefined {
+  warnOfNearMisses(options, ['signal']);
+  return options?.signal ?? undefined;
+}
+
+function batchOf(
+  operation: Operation,
+  hashes: Int32Array,
+  signal?: AbortSignal,
+  listener?: CommandListener,
+): HashBatch {
+  return { operation, hashes, answers: new Uint8Array(hashes.length / 2).fill(1), signal, listener };
+}
+
+/** What the filters whose bits are on the server have in common. A failure is never "absent": the call rejects. */
+export abstract class KeyMethods {
+  readonly #backend: Backend;
+  /** @internal */
+  protected readonly calls: Calls;
+  #reads: TickQueue | undefined;
+  #writes: TickQueue | undefined;
+
+  /** @internal */
+  constructor(backend: Backend, owner?: Calls) {
+    if (!backend?.hashing) {
+      throw new TypeError(
+        `Use await ${new.target.name}.create(...) or ${new.target.name}.open(...), not new`,
+      );
+    }
+    this.#backend = backend;
+    this.calls = new Calls(owner);
+  }
+
+  /** The size of the filter on the server. */
+  abstract get byteLength(): number;
+
+  /** `'string'` if a number or bigint counts as `String(key)`. */
+  get keyType(): 'string' | undefined {
+    return this.#backend.hashing.keyType;
+  }
+
+  /** False if the key is definitely absent; true if it is present, or by chance. Calls of one tick travel together. */
+  mightContain(key: Key): Promise<boolean> {
+    this.#reads ??= this.#queue('read');
+    return this.#reads.ask(key);
+  }
+
+  /** `mightContain` for each key, in order, as 1 or 0. */
+  mightContainMany(keys: Source, options?: WaitOptions): Promise<Uint8Array> {
+    return this.#answerAll('read', keys, signalOf(options));
+  }
+
+  /**
+   * Adds a key, starts any `ttl` again, and resolves to true if it was definitely absent before. Of all
+   * workers that add one key, at most one gets true. Calls of one tick travel together.
+   */
+  add(key: Key): Promise<boolean> {
+    this.#writes ??= this.#queue('write');
+    return this.#writes.ask(key);
+  }
+
+  /**
+   * `add` for each key, in order: 1 for each that was new. A bad key rejects before any is added. If the
+   * server fails, some may have been added, and are not new when tried again.
+   */
+  addMany(keys: Source, options?: WaitOptions): Promise<Uint8Array> {
+    return this.#answerAll('write', keys, signalOf(options));
+  }
+
+  /** Adds any number of keys in bounded memory. If one is bad, the keys before it stay added. */
+  addAll(keys: Source, options?: WaitOptions): Promise<void> {
+    const signal = signalOf(options);
+    return this[ADD_FEED](feedOf(keys, signal), signal);
+  }
+
+  /** @internal */
+  [ADD_FEED](feed: Feed, signal: AbortSignal | undefined): Promise<void> {
+    const send = (hashes: Int32Array): Promise<unknown> => this.#send('write', hashes, signal);
+    return this.calls.run(() => streamHashes(feed, this.#backend.hashing, send), signal);
+  }
+
+  /** How full the filter is, and how often it errs. It visits every shard, so it throws if any is lost or rolled back. */
+  stats(): Promise<FilterStats> {
+    return this.calls.run(() => this.#backend.stats());
+  }
+
+  /**
+   * Refills the lost or rolled-back shards from `keys`, which must be every key that the filter should hold, and
+   * resolves to their number. Those shards throw until it ends. If none is lost, `keys` is not read.
+   */
+  async repair(keys: Source, options?: WaitOptions): Promise<number> {
+    checkSource('keys', keys);
+    const signal = signalOf(options);
+    const refill = (write: (batch: HashBatch) => Promise<void>): Promise<void> =>
+      streamHashes(feedOf(keys, signal), this.#backend.hashing, (hashes) =>
+        write(batchOf('refill', hashes, signal)),
+      );
+    return this.calls.run(() => this.#backend.repair(refill), signal);
+  }
+
+  /** Lets the calls under way finish, and refuses later ones. The filter stays on the server, and the client open. */
+  close(): Promise<void> {
+    return this.calls.close();
+  }
+
+  /** `close`, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  async #send(
+    operation: Operation,
+    hashes: Int32Array,
+    signal?: AbortSignal,
+    listener?: CommandListener,
+  ): Promise<Uint8Array> {
+    const batch = batchOf(operation, hashes, signal, listener);
+    await this.#backend.send(batch);
+    return batch.answers;
+  }
+
+  #answerAll(operation: Operation, keys: Source, signal: AbortSignal | undefined): Promise<Uint8Array> {
+    const send = (hashes: Int32Array): Promise<Uint8Array> => this.#send(operation, hashes, signal);
+    return this.calls.run(() => answerAll(feedOf(keys, signal), this.#backend.hashing, send), signal);
+  }
+
+  #queue(operation: Operation): TickQueue {
+    return new TickQueue(this.#backend.hashing, this.calls, (hashes, listener) =>
+      this.#send(operation, hashes, undefined, listener),
+    );
+  }
+}

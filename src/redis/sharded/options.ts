@@ -1,0 +1,37 @@
+import type { FilterOptions, OpenOptions } from '../../filter.js';
+import { Hashing } from '../../hashing/hashing.js';
+import { checkRequest, DEFAULT_ERROR_RATE } from '../../sizing/limits.js';
+import type { WaitOptions } from '../../waiting/abort.js';
+import type { ReplicaOptions } from '../client/replicas.js';
+import { identityOf } from '../manifest.js';
+import type { Request } from './layout.js';
+
+/** The options of `open`. */
+export interface RedisOpenOptions extends OpenOptions, ReplicaOptions, WaitOptions {}
+
+/** The options of `create`. */
+export interface CreateOptions extends FilterOptions, ReplicaOptions, WaitOptions {
+  /** The number of keys to size the filter for: of an expiring filter in any one `ttl`, and of a group each member's. */
+  capacity: number;
+  /** The ceiling on the false-positive rate at `capacity`. Default 0.01. */
+  errorRate?: number;
+}
+
+/** The names in `RedisOpenOptions`. */
+export const OPEN_OPTIONS: readonly string[] = ['hasher', 'replicas', 'replicaTimeout', 'signal'];
+
+/** The names in `CreateOptions`. */
+export const CREATE_OPTIONS: readonly string[] = [
+  'capacity',
+  'errorRate',
+  'seed',
+  'keyType',
+  ...OPEN_OPTIONS,
+];
+
+/** Checks the options that are stored, and gives them in that form. */
+export function requestOf(options: CreateOptions): Request {
+  const { capacity, errorRate = DEFAULT_ERROR_RATE } = options;
+  checkRequest(capacity, errorRate);
+  return { capacity, errorRate, ...identityOf(new Hashing(options)) };
+}
