@@ -1,5 +1,5 @@
 // The long run of the history tests, on the last build. Set REDIS_SERVER to run another server, such as Valkey.
-//   node scripts/fleet.mjs [--deployment single|sentinel|cluster]... [--subject replicated|trusting|bloom]...
+//   node scripts/fleet.mjs [--deployment single|sentinel|cluster]... [--subject replicated|trusting|bloom|expiring|group]...
 //                          [--seed 1] [--seeds 3] [--rounds 48]
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';

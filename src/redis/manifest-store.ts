@@ -240,7 +240,7 @@ export class ManifestStore<Manifest extends Identity, Stored extends Holding<Man
     try {
       parsed = JSON.parse(text);
     } catch {
-      throw this.corrupt('is not JSON');
+      throw this.corrupt('is damaged: it is not JSON');
     }
     if (parsed?.format !== this.#codec.format) throw this.corrupt('is not a might-contain manifest');
     const { format: _, version, ...fields } = parsed;

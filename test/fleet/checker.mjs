@@ -6,20 +6,23 @@ export function now() {
 }
 
 /**
- * Whether a denial is of the kind that the docs admit for a filter that learns of a loss only from a process
- * that saw more: by another process, before the one that added the key has been back, or after it has died.
+ * Whether a denial is of a kind that the docs admit, of a key that the fault can have lost. A filter that learns of a
+ * loss only from a process that saw more may deny it to another process until the one that added it is back, or if
+ * that has died, until it is mended. One that was made anew, empty, may deny it to any process until then.
  */
 function isAdmitted(denial, add, history) {
-  if (denial.process === add.process) return false;
   const death = history.find(({ type, process }) => type === 'death' && process === add.process);
-  return history.some(
-    ({ type, unseenBy, start, end }) =>
-      type === 'fault' &&
+  return history.some(({ type, unseenBy, emptied = [], safeUntil, start, end, mended }) => {
+    if (type !== 'fault' || denial.end < start || mended < denial.start || end < add.start) return false;
+    if (emptied.includes(denial.subject)) return true;
+    const unwitnessed = denial.start < end || death?.start < end;
+    return (
       unseenBy.includes(denial.subject) &&
-      add.start < end &&
-      start < denial.end &&
-      (denial.start < end || death?.start < end),
-  );
+      denial.process !== add.process &&
+      safeUntil < add.end &&
+      unwitnessed
+    );
+  });
 }
 
 /** For one filter: the denials that break the rule, those that the docs admit, and how much was put to the test. */

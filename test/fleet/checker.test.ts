@@ -12,7 +12,7 @@ const denial = (start, process = 'b') => ({
   asked: 1,
   denied: ['key'],
 });
-const fault = { type: 'fault', unseenBy: [subject], start: 30, end: 50 };
+const fault = { type: 'fault', unseenBy: [subject], safeUntil: 5, start: 30, end: 50, mended: 70 };
 const death = (start) => ({ type: 'death', process: 'a', start });
 
 test.each([
@@ -27,6 +27,10 @@ test.each([
   ['before that loss', [add, fault, denial(21)], 'violation'],
   ['once the witness is back', [add, fault, denial(51)], 'violation'],
   ['when the witness died first', [add, fault, death(25), denial(51)], 'admitted'],
+  ['when it died first, after the mending', [add, fault, death(25), denial(71)], 'violation'],
+  ['of a key that the snapshot had', [add, { ...fault, safeUntil: 25 }, denial(40)], 'violation'],
+  ['by a filter that was made anew', [add, { ...fault, emptied: [subject] }, denial(60, 'a')], 'admitted'],
+  ['by that filter after the mending', [add, { ...fault, emptied: [subject] }, denial(71)], 'violation'],
   ['when the witness died afterwards', [add, fault, death(55), denial(60)], 'violation'],
   ['of a key added after the loss', [{ ...add, start: 51, end: 52 }, fault, denial(60)], 'violation'],
   ['during a loss that the filter must see', [add, { ...fault, unseenBy: [] }, denial(40)], 'violation'],

@@ -1,5 +1,5 @@
-// Real servers on loopback, in groups of a primary and its replicas. `min-replicas-to-write` is the least
-// that ReplicatedFilter's docs ask for, and RedisBloomFilter waits for every replica.
+// Real servers on loopback, in groups of a primary and its replicas. `min-replicas-to-write` is what
+// the docs ask for, and the filters that can wait for every replica.
 import {
   follow,
   startCluster,

@@ -1,8 +1,12 @@
 // What goes wrong. Each fault mends what it broke before it resolves.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { now } from './checker.mjs';
 import { FAILURE_MILLISECONDS, info } from './deployments.mjs';
+
+/** These learn of lost writes only from a process that saw them. */
+const NEED_A_WITNESS = ['trusting', 'bloom', 'expiring', 'group'];
 
 /** Waits until one of `replicas` is promoted and the rest follow it. False if not, as when the vote stays split. */
 async function promotion(replicas) {
@@ -25,33 +29,49 @@ async function killUntilReplaced({ primary, replicas }) {
   await primary.kill();
   const replaced = await promotion(replicas);
   await primary.start();
-  // RedisBloomFilter waits for every replica, so the one that took over has all its adds.
+  // The others wait for every replica, so the one that took over has all their adds.
   return replaced ? { unseenBy: ['trusting'] } : {};
 }
 
 /** Saves a snapshot of a primary, for a later `restore`. */
 export async function takeSnapshot(primary) {
+  const safeUntil = now();
   await primary.admin.save();
-  return readFileSync(await dumpPath(primary));
+  return { safeUntil, bytes: readFileSync(await dumpPath(primary)) };
 }
 
 /**
  * Each is given `{ primary, replicas, snapshots, switchOver, random }`. `unseenBy` lists the filters whose docs
- * admit that they learn of its loss only from a process that saw more. `run` may return a shorter list.
+ * admit that they learn of its loss only from a process that saw more. `emptied` lists those that then start empty.
+ * `run` may return other lists, and the `safeUntil` of the snapshot that it went back to.
  */
 export const SERVER_FAULTS = {
   none: { unseenBy: [], run() {} },
 
   /** It comes back with whatever its disk has, as a primary if it was not replaced. */
-  kill: { unseenBy: ['trusting', 'bloom'], run: killUntilReplaced },
+  kill: { unseenBy: NEED_A_WITNESS, run: killUntilReplaced },
 
   restore: {
-    unseenBy: ['trusting', 'bloom'],
+    unseenBy: NEED_A_WITNESS,
     async run({ primary, snapshots, random }) {
       const path = await dumpPath(primary);
       await primary.kill();
-      writeFileSync(path, random.pick(snapshots));
+      const { bytes, safeUntil } = random.pick(snapshots);
+      writeFileSync(path, bytes);
       await primary.start();
+      return { safeUntil };
+    },
+  },
+
+  /** It restarts with nothing. A group cannot be repaired once its manifest is gone, so it is made anew. */
+  empty: {
+    unseenBy: ['group'],
+    async run({ primary }) {
+      const path = await dumpPath(primary);
+      await primary.kill();
+      rmSync(path, { force: true });
+      await primary.start();
+      return { safeUntil: 0, emptied: ['group'] };
     },
   },
 
@@ -68,7 +88,7 @@ export const SERVER_FAULTS = {
 
   /** The replicas stop applying writes, and one of them is promoted without them. */
   lag: {
-    unseenBy: ['trusting', 'bloom'],
+    unseenBy: NEED_A_WITNESS,
     async run(setting) {
       for (const { admin } of setting.replicas) await admin.client('PAUSE', 1200, 'WRITE');
       await sleep(700);
@@ -111,7 +131,7 @@ export const SERVER_FAULTS = {
 const capacity = (random) => 100_000 + random.below(200_000);
 const aWhile = (random) => 600 + random.below(600);
 
-/** Each is given one worker, all the others, and the choices. */
+/** Each is given one worker, all the others, and the choices. It may return the filters that it has `emptied`. */
 export const WORKER_FAULTS = {
   none() {},
   cut: (worker) => worker.order('cut'),
@@ -136,6 +156,23 @@ export const WORKER_FAULTS = {
     Promise.all(
       [worker, ...others.slice(random.below(3))].map((each) => each.order('publish', capacity(random))),
     ),
+
+  /** The publisher is frozen until its claim has lapsed, and another takes over. */
+  async stall(worker, others, random) {
+    const stalled = worker.order('publish', capacity(random));
+    await sleep(random.below(60));
+    worker.signal('SIGSTOP');
+    const takingOver = others[0].order('publish', capacity(random));
+    await sleep(5500);
+    worker.signal('SIGCONT');
+    await Promise.all([stalled, takingOver]);
+  },
+
+  /** Each filter is destroyed and made anew, while the other processes have it open. */
+  async recreate(worker) {
+    await worker.order('recreate');
+    return { emptied: ['expiring', 'group'] };
+  },
 
   /** The publisher is killed at some step. */
   async abandon(worker, _, random) {

@@ -4,7 +4,7 @@ import { redisIsMissing } from '../support/redis-servers.mjs';
 import { check } from './checker.mjs';
 import { runFleet } from './run.mjs';
 
-const subjects = ['replicated', 'bloom'];
+const subjects = ['replicated', 'bloom', 'expiring', 'group'];
 
 describe.skipIf(redisIsMissing())(
   'no process denies a key whose add has resolved',
@@ -12,6 +12,7 @@ describe.skipIf(redisIsMissing())(
   () => {
     test.each([
       ['single', ['restore', 'overwrite'], ['freeze', 'publish']],
+      ['single', ['empty', 'none'], ['stall', 'recreate']],
       ['sentinel', ['lag', 'demote'], ['isolate', 'crash']],
       ['cluster', ['kill', 'pause'], ['cut', 'flood']],
     ])('%s: %j with %j', async (deployment, serverFaults, workerFaults) => {

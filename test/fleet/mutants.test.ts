@@ -34,7 +34,7 @@ const MUTANTS = [
   },
   {
     without: "the wait of ReplicatedFilter's add",
-    cuts: [[/(#visible = waitOut\d*)\(.*\)/, '$1(0)']],
+    cuts: [[/(#visible = waitOut\d*)\(.*\)/, '$1(this.#clock, 0)']],
     run: { subjects: ['replicated'], serverFaults: ['none'], workerFaults: ['none'] },
   },
   {
@@ -45,7 +45,7 @@ const MUTANTS = [
   {
     without: "RedisBloomFilter's rollback check",
     // A process that never remembers what it saw gives neither itself nor the server anything to compare with.
-    cuts: [[/if \(isBefore\d*\(this\.#latest, \w+\)\)/, 'if (false)']],
+    cuts: [[/#remember\(seen\) \{/, '$& return;']],
     run: { subjects: ['bloom'], serverFaults: ['restore'], workerFaults: ['none'] },
   },
 ];

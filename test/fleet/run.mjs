@@ -123,7 +123,9 @@ export async function runFleet({
       const primary = await settledPrimary(groups[index]);
       const replicas = groups[index].filter((other) => other !== primary);
       const { unseenBy, run } = SERVER_FAULTS[server];
-      const fault = { type: 'fault', server, process, unseenBy, start: now(), end: Number.MAX_VALUE };
+      const { safeUntil } = snapshots[index].at(-1);
+      const [start, end, mended] = [now(), Number.MAX_VALUE, Number.MAX_VALUE];
+      const fault = { type: 'fault', server, process, unseenBy, safeUntil, start, end, mended };
       events.push(fault);
       // Both must be over before a failure stops the servers, or one might be started again afterwards.
       const outcomes = await Promise.allSettled([
@@ -131,10 +133,16 @@ export async function runFleet({
         sleep(workerRandom.below(400)).then(() => WORKER_FAULTS[process](worker, others, workerRandom)),
       ]);
       for (const { reason } of outcomes) if (reason) throw reason;
-      Object.assign(fault, outcomes[0].value);
+      Object.assign(fault, outcomes[0].value, {
+        emptied: outcomes.flatMap(({ value }) => value?.emptied ?? []),
+      });
       await settledPrimary(groups[index]);
       await recover();
       fault.end = now();
+      // Every key is checked once more before the mending, which would hide a loss that was not marked.
+      await recover();
+      await worker.order('mend', [...fault.unseenBy, ...fault.emptied]);
+      fault.mended = now();
     }
 
     await inTime('its start', recover());

@@ -6,7 +6,8 @@ function replicated(options) {
   return async ({ ReplicatedFilter }, { client, name, source, note }) => {
     const onError = (error) => note('report', error);
     const filter = await ReplicatedFilter.create(client, name, { ...SIZE, ...options, source, onError });
-    return { filter, publish: (capacity) => filter.rebuild(source, { capacity }) };
+    const destroy = () => ReplicatedFilter.destroy(client, name);
+    return { filter, destroy, publish: (capacity) => filter.rebuild(source, { capacity }) };
   };
 }
 
@@ -14,11 +15,38 @@ async function bloom({ RedisBloomFilter }, { client, name, source, replicas, fou
   const publish = (capacity) =>
     RedisBloomFilter.publish(client, name, source, { ...SIZE, capacity, replicas });
   const filter = await (founder ? publish(SIZE.capacity) : RedisBloomFilter.open(client, name, { replicas }));
-  return { filter, publish, repair: () => filter.repair(source()) };
+  const destroy = () => RedisBloomFilter.destroy(client, name);
+  return { filter, destroy, publish, repair: () => filter.repair(source()) };
+}
+
+/** No key is due to be forgotten during a run. */
+const TIMED = { capacity: 50_000, errorRate: 0.0001, ttl: 86_400_000 };
+
+async function expiring({ RedisExpiringFilter }, { client, name, source, replicas, founder }) {
+  const filter = await (founder
+    ? RedisExpiringFilter.create(client, name, { ...TIMED, replicas })
+    : RedisExpiringFilter.open(client, name, { replicas }));
+  const destroy = () => RedisExpiringFilter.destroy(client, name);
+  return { filter, destroy, repair: () => filter.repair(source()) };
+}
+
+/** Every process calls `create`, since nothing else brings back a group's manifest. */
+async function group({ RedisFilterGroup }, { client, name, source, replicas }) {
+  const filter = (await RedisFilterGroup.create(client, name, { ...TIMED, replicas })).of('reader');
+  const destroy = () => RedisFilterGroup.destroy(client, name);
+  // A member that an earlier group has left stands in the way.
+  const repair = () =>
+    filter.repair(source()).catch(async (error) => {
+      if (/has other data/.test(error.message)) await client.del(`${name}:group:{reader}`);
+      throw error;
+    });
+  return { filter, destroy, repair };
 }
 
 export const SUBJECTS = {
   replicated: replicated({}),
   trusting: replicated({ trustFailover: true }),
   bloom,
+  expiring,
+  group,
 };

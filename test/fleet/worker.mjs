@@ -33,6 +33,7 @@ class Service {
   /** The keys whose adds have resolved: where to look for a wrong answer. The checker goes by the times alone. */
   #resolved;
   #parts;
+  #open;
   #openCalls = 0;
   #repairing = false;
 
@@ -53,11 +54,13 @@ class Service {
       },
       note: (type, error) => this.#record(type, now(), { error: String(error) }),
     };
+    this.#open = async (changes) => {
+      setting.client ??= await connect(library, address);
+      this.#parts = await SUBJECTS[this.#subject](exports, { ...setting, ...changes });
+      setting.founder = false;
+    };
     while (!this.#parts) {
-      await this.#call('open', async () => {
-        setting.client ??= await connect(library, address);
-        this.#parts = await SUBJECTS[this.#subject](exports, setting);
-      });
+      await this.#call('open', this.#open);
       await sleep(TICK_MILLISECONDS);
     }
     setInterval(() => this.#tick(), TICK_MILLISECONDS);
@@ -73,9 +76,31 @@ class Service {
 
   /** Tries again, since the first try often meets a server that is down. */
   async publish(capacity) {
+    if (!this.#parts.publish) return;
     const publish = () => this.#parts.publish(capacity).then(() => ({ capacity }));
     for (let tries = 0; tries < 3 && !(await this.#call('publish', publish)); tries++)
       await sleep(random.below(2000));
+  }
+
+  /** Gives the filter every key of the store, as after a loss that nobody may have seen. */
+  async mend(subjects) {
+    if (!subjects.includes(this.#subject)) return;
+    const { publish, filter } = this.#parts;
+    const mend = () => (publish ? publish(200_000) : filter.addAll(this.#store.read().slice()));
+    if (await this.#call('mend', () => mend().then(() => ({})))) return;
+    await sleep(TICK_MILLISECONDS);
+    await this.mend(subjects);
+  }
+
+  async recreate() {
+    const recreate = async () => {
+      const { filter, destroy } = this.#parts;
+      await destroy();
+      await this.#open({ founder: true });
+      void filter.close();
+      return {};
+    };
+    while (!(await this.#call('recreate', recreate))) await sleep(TICK_MILLISECONDS);
   }
 
   /** Writes enough to a stream to have it trimmed. */
@@ -141,7 +166,9 @@ class Service {
     this.#repairing = true;
     // The wait leaves time for a wrong answer to show.
     await sleep(200 + random.below(400));
-    await this.#call('repair', async () => ({ shards: await this.#parts.repair() }));
+    const repaired = await this.#call('repair', async () => ({ shards: await this.#parts.repair() }));
+    // As the error says, where another filter has the name.
+    if (!repaired) await this.#call('open', this.#open);
     this.#repairing = false;
   }
 
@@ -157,6 +184,8 @@ const inEach = (act) => ready.then(() => Promise.all(services.map(act)));
 const orders = {
   recover: () => inEach((service) => service.recover()),
   publish: (capacity) => inEach((service) => service.publish(capacity)),
+  mend: (names) => inEach((service) => service.mend(names)),
+  recreate: () => inEach((service) => service.recreate()),
   flood: () => inEach((service) => service.flood()),
   cut() {
     // A socket destroyed while it connects gives no error, as a network would, and node-redis waits for ever.

@@ -194,8 +194,8 @@ describe.skipIf(redisIsMissing())('operations', () => {
     const send = async (command) => {
       most.inFlight = Math.max(most.inFlight, ++inFlight);
       most.words = Math.max(most.words, command.length);
-      // A script on one key with five arguments, and then the offsets.
-      if (ahead > 0) ahead -= (command.length - 9) / filter.k;
+      // A script on one key with six arguments, and then the offsets.
+      if (ahead > 0) ahead -= (command.length - 10) / filter.k;
       return server.admin.call(...command).finally(() => inFlight--);
     };
     const filter = await create(3e6, 0.02, {}, send);

@@ -1,6 +1,7 @@
 import { beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { CorruptFilterError, FilterLostError, IncompatibleFiltersError } from '../../src/index.js';
 import { RedisBloomFilter } from '../../src/redis/index.js';
+import { systemClock } from '../../src/waiting/clock.js';
 import { redisIsMissing, startServer } from '../support/redis-servers.mjs';
 import { during, gate, keysOf, members, ones, outcomesOf, sendThrough, snapshot } from './helpers.js';
 
@@ -224,14 +225,22 @@ describe.skipIf(redisIsMissing())('publish', () => {
   );
 
   it('renews its lease while it waits for the source', async () => {
-    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
-    onTestFinished(() => vi.useRealTimers());
+    const timers = new Set<() => void>();
+    const after = vi.spyOn(systemClock, 'after').mockImplementation((_, then) => {
+      timers.add(then);
+      return () => timers.delete(then);
+    });
+    onTestFinished(() => after.mockRestore());
     const finish = await paused();
-    await endLease();
-    vi.advanceTimersToNextTimer();
-    await expect.poll(async () => (await manifest()).lease, { timeout: 30_000 }).toBeGreaterThan(1);
+    for (let renewal = 0; renewal < 2; renewal++) {
+      await endLease();
+      const [renew] = timers;
+      timers.clear();
+      await renew();
+      expect((await manifest()).lease).toBeGreaterThan(1);
+    }
     await finish();
-    expect(vi.getTimerCount()).toBe(0);
+    expect(timers.size).toBe(0);
   });
 
   it('loses no key to a publisher that stalls at any step while another starts', () =>

@@ -53,6 +53,14 @@ export async function storedState(admin, name) {
   return JSON.parse(await admin.hget(`${name}:replicated`, 'state'));
 }
 
+/** Changes fields of the stored state in one step, such as to end a wait. */
+export function changeState(admin, name, changes) {
+  const script = `local state = cjson.decode(redis.call('hget', KEYS[1], 'state'))
+    for field, value in pairs(cjson.decode(ARGV[1])) do state[field] = value end
+    redis.call('hset', KEYS[1], 'state', cjson.encode(state))`;
+  return admin.eval(script, 1, `${name}:replicated`, JSON.stringify(changes));
+}
+
 /** A send function to a real server that a test can cut, or stall before or after the server runs a command. */
 export function link(admin) {
   const line = {

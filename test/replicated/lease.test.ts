@@ -83,7 +83,7 @@ describe.skipIf(redisIsMissing())('a process says "maybe"', () => {
     const stats = reader.stats();
     expect(stats).toMatchObject({ state: 'behind', answers: 4, unleasedAnswers: 3, unleasedShare: 0.75 });
     expect(stats.lag).toBeGreaterThanOrEqual(MAX_LAG);
-    expect(reported.get(reader).map(String)).toEqual(['Error: cut off']);
+    expect(reported.get(reader).map(String)).toEqual(['FilterError: cut off']);
     line.mend();
     expect(await denied(reader, ['alice', 'bob'])).toEqual(['bob']);
   });

@@ -112,7 +112,6 @@ describe('a lease', () => {
   test('is not given before the copy has caught up', async () => {
     const { pass, reply, denies } = await opened();
     await pass(MAX_LAG);
-    await reply();
     await reply({ head: 2 }, { entries: [entryOf('alice')] });
     expect(denies('bob')).toBe(false);
     await reply({}, { entries: [entryOf('bob')] });

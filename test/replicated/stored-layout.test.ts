@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { during, members } from '../redis/helpers.js';
 import { redisIsMissing, startServer } from '../support/redis-servers.mjs';
-import { create, denied, freshName, open, storedState } from './helpers.js';
+import { changeState, create, denied, freshName, open, storedState } from './helpers.js';
 
 const golden = JSON.parse(readFileSync(new URL('../fixtures/replicated/v1.json', import.meta.url), 'utf8'));
 const OPTIONS = { capacity: 100, errorRate: 0.001, seed: 7, keyType: 'string', trustFailover: true };
@@ -57,6 +57,7 @@ describe.skipIf(redisIsMissing())('layout 1', () => {
   test('opens on another server, and takes more keys', async () => {
     const name = await restored();
     await (await open(server.admin, name)).add('bob');
+    await changeState(server.admin, name, { settledAt: 0 });
     const keys = [...BUILT, ...ADDED, '42', 'bob', 'carol'];
     expect(await denied(await open(server.admin, name), keys)).toEqual(['carol']);
   });
