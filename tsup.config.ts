@@ -54,7 +54,10 @@ export default defineConfig([
     dts: { only: true, compilerOptions: { noCheck: true } },
     silent: true,
   },
-  build(true, { format: 'esm', entry: { ...publicEntries, ...separateChunks } }),
+  build(true, {
+    format: 'esm',
+    entry: { ...publicEntries, ...separateChunks, server: 'src/server/index.ts' },
+  }),
   build(true, {
     format: 'esm',
     entry: { ...serverEntries, cli: 'src/cli/main.ts' },
@@ -73,5 +76,6 @@ export default defineConfig([
   build(true, { format: 'cjs', entry: { ...publicEntries, ...serverEntries } }),
   // Some hosts reject a bundle that so much as mentions WebAssembly compilation.
   build(false, { format: 'esm', entry: { ...portableEntries, ...separateChunks }, outDir: 'dist/no-wasm' }),
-  build(false, { format: 'cjs', entry: portableEntries, outDir: 'dist/no-wasm' }),
+  // Only bundlers read this one, and it has no annotations for them to lose.
+  build(false, { format: 'cjs', entry: portableEntries, outDir: 'dist/no-wasm', minifyWhitespace: true }),
 ]);

@@ -96,6 +96,60 @@ describe.skipIf(redisIsMissing())('after a rollback', () => {
     },
   );
 
+  test('a writer that has gone back to an older filter marks the later one when that returns in turn', async () => {
+    const { server, send, tick } = await serve();
+    await STARTS.created(send);
+    const restoreOlder = await snapshot(server.admin);
+    await server.admin.flushall();
+    await tick();
+    const writer = await STARTS.created(send);
+    await server.admin.flushall();
+    await STARTS.published(send);
+    await writer.add('carol');
+    const restoreLater = await snapshot(server.admin);
+    await tick();
+    await restoreOlder();
+    await writer.repair(['alice', 'carol']);
+    await writer.add('bob');
+    await restoreLater();
+    expect(await outcomesOf(writer, ['bob'])).toEqual([LOST]);
+  });
+
+  test('a stale object does not take a later filter for its own because that is being repaired', async () => {
+    const { server, send, tick } = await serve();
+    const stale = await STARTS.created(send);
+    await stale.addAll(members(40));
+    await server.admin.flushall();
+    await tick();
+    const later = await STARTS.created(send);
+    await server.admin.del(await server.admin.keys('f:bloom:0:*'));
+    await expect(later.repair([null])).rejects.toThrow(TypeError);
+    expect(await outcomesOf(stale, members(40))).toEqual([LOST]);
+  });
+
+  test('a stale process spares the members of a later group that are in use, or were made anew with no restart', async () => {
+    const { server, send, restart, tick } = await serve();
+    const create = () => RedisFilterGroup.create(send, 'f', { capacity: 100 });
+    const stale = await create();
+    for (const id of ['used', 'unused']) await stale.of(id).add('bob');
+    await restart();
+    await tick();
+    const later = await create();
+    await later.of('used').add('alice');
+    expect(await outcomesOf(stale.of('used'), ['bob'])).toEqual([LOST]);
+    expect(await outcomesOf(later.of('used'), ['alice'])).toEqual([true]);
+    expect(await outcomesOf(later.of('unused'), ['bob'])).toEqual([LOST]);
+
+    await server.admin.save();
+    await restart();
+    await later.of('after').add('carol');
+    await tick();
+    await later.constructor.destroy(send, 'f');
+    await create();
+    expect(await outcomesOf(later.of('used'), ['alice'])).toEqual([LOST]);
+    expect(await server.admin.keys('*')).toEqual(['f:group:manifest']);
+  });
+
   describe('a writer whose count and last bit others have made up', () => {
     async function madeUp() {
       const { server, send } = await serve();

@@ -20,7 +20,7 @@ async function bloom({ RedisBloomFilter }, { client, name, source, replicas, fou
 }
 
 /** No key is due to be forgotten during a run. */
-const TIMED = { capacity: 50_000, errorRate: 0.0001, ttl: 86_400_000 };
+const TIMED = { capacity: 200_000, errorRate: 0.01, ttl: 86_400_000 };
 
 async function expiring({ RedisExpiringFilter }, { client, name, source, replicas, founder }) {
   const filter = await (founder

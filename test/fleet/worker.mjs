@@ -68,7 +68,15 @@ class Service {
 
   /** Resolves once an add has worked, and then a check of every key that could say "absent". */
   async recover() {
-    const patiently = (call) => Promise.race([call, sleep(PATIENCE_MILLISECONDS)]);
+    // On a loaded machine, a check of every key can take longer than any fixed wait.
+    let patience = PATIENCE_MILLISECONDS;
+    const patiently = (call) => {
+      const late = sleep(patience).then(() => 'late');
+      return Promise.race([call, late]).then((result) => {
+        if (result !== 'late') return result;
+        patience *= 2;
+      });
+    };
     while (!(await patiently(this.#add(1)))) await sleep(TICK_MILLISECONDS);
     while (!(await patiently(this.#check(this.#resolved.read())))?.denied.length)
       await sleep(TICK_MILLISECONDS);

@@ -31,6 +31,17 @@ test.each([
   },
 );
 
+test.each([
+  ['might-contain', 15, true],
+  ['might-contain/lite', 4.5, false],
+])('a bundle for Node of the BloomFilter of %s is at most %d KB', async (entry, kilobytes, hasNodesWays) => {
+  const stdin = { contents: `export { BloomFilter } from '${entry}';`, resolveDir: root };
+  const settings = { bundle: true, minify: true, format: 'esm', write: false, logLevel: 'error' };
+  const [{ contents, text }] = (await build({ stdin, platform: 'node', ...settings })).outputFiles;
+  expect(gzipSync(contents, { level: 9 }).length).toBeLessThanOrEqual(1024 * kilobytes);
+  expect(text.includes('Buffer.from')).toBe(hasNodesWays);
+});
+
 test('Node reads two files for the main entry', async () => {
   const settings = { bundle: true, platform: 'node', format: 'esm', write: false, metafile: true };
   const { metafile } = await build({ entryPoints: [join(root, 'dist/server/index.js')], ...settings });

@@ -136,6 +136,17 @@ describe('a lease', () => {
     expect(denies('bob')).toBe(false);
   });
 
+  test('is not given by the call after one that got no reply, which a waking primary answers at once', async () => {
+    const { next, pass, fail, reply, denies } = await opened();
+    await next();
+    await pass(5000);
+    await fail(new FilterError('no reply'));
+    await reply();
+    expect(denies('bob')).toBe(false);
+    await reply();
+    expect(denies('bob')).toBe(true);
+  });
+
   test.each([
     ['a loss', { lost: 'failover' }, {}],
     ['a rollback', { blank: undefined }, { status: 'diverged' }],
@@ -203,6 +214,28 @@ describe('a rebuild', () => {
     await reply({ head: 2 }, { entries: [entryOf(), entryOf('missed')] });
     await reply({ claim: uploaded });
     expect((await next()).request.loading).toBeUndefined();
+  });
+
+  test.each([
+    ['whose builder has died', { expires: 0 }, ''],
+    ['with a damaged chunk', {}, 'damaged'],
+  ])('%s is not loaded again and again', async (_, changes, chunk) => {
+    const { reply, next, denies } = await opened();
+    await reply({ claim: uploaded });
+    await reply({ claim: { ...uploaded, ...changes } }, { chunk });
+    await reply();
+    expect([(await next()).request.loading, denies('never added')]).toEqual([undefined, true]);
+  });
+
+  test("is taken from this process's builder, but not from one whose claim was taken over", async () => {
+    const { reply, next, mirror } = await opened();
+    await reply({ claim });
+    mirror.adopt('called off', new Copy(LARGE));
+    await reply();
+    expect((await next()).request.loading).toBeUndefined();
+    mirror.adopt('two', new Copy(LARGE));
+    await reply();
+    expect((await next()).request).toMatchObject({ loading: 'two', chunk: undefined });
   });
 
   test('that is called off is forgotten', async () => {

@@ -63,6 +63,15 @@ describe.skipIf(redisIsMissing())('the script', () => {
     expect((await sync({ generation: 'one', cursor: 0, bytes })).entries).toHaveLength(count);
   });
 
+  test('gives no entries to a reader that is behind the trim', async () => {
+    const { sync, change } = await made();
+    for (let entry = 0; entry < 4; entry++) await sync({}, 'x');
+    await change({ trimTo: 2 });
+    await sync();
+    const counts = [1, 2].map(async (cursor) => (await sync({ generation: 'one', cursor })).entries.length);
+    expect(await Promise.all(counts)).toEqual([0, 2]);
+  });
+
   test('gives the chunks of a rebuild as they come, and keeps a patient commit waiting for their reader', async () => {
     const { server, sync } = await made();
     const token = 'two';

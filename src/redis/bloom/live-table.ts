@@ -86,15 +86,16 @@ export class LiveTable implements Backend {
     if (!current || current.id === manifest.id || current.id === this.#stranger) return reading;
     const [theirs, ours] = [current.generation ?? 0, manifest.generation ?? 0];
     const related = originOf(current) === originOf(manifest);
-    if (theirs > (related ? ours : Math.max(ours, foundAt)) && hashAlike(current, manifest)) {
+    const born = related ? ours : Math.max(ours, foundAt);
+    if (theirs > born && hashAlike(current, manifest)) {
       // Replies overtake each other, so another call may have moved further already.
       if (theirs > (this.table.manifest.generation ?? 0)) this.#moveTo(this.#tableOf(current), now);
       return reading;
     }
     // A filter whose shards are older than this one has come back with a rollback, and lacks all that was added since.
     const other = this.lifecycle.tableOf(current);
-    const marks = await mapBounded(other.shards, (shard) => shard.markIfOlder(related ? ours : foundAt));
-    const cameBack = related || theirs > 0 || (current.ready && marks.includes(true));
+    const marks = await mapBounded(other.shards, (shard) => shard.markIfOlder(born));
+    const cameBack = related || (theirs > 0 && theirs <= born) || marks.includes(true);
     if (!cameBack || !hashAlike(current, manifest)) this.#stranger = current.id;
     else if (this.table === table) this.#moveTo(other, now);
     return reading;

@@ -120,10 +120,10 @@ export class BloomShard implements Shard<BloomReport> {
     return this.#send(this.#context.scripts.mark, this.#latest, randomId(), 'always');
   }
 
-  /** Marks the shard as in need of repair, unless a refill has begun since `time`. Resolves to whether it needs one. */
+  /** Marks the shard as in need of repair, unless a refill has begun since `time`. Resolves to whether this call did. */
   async markIfOlder(time: number): Promise<boolean> {
     const reply = await this.#send(this.#context.scripts.mark, { ...NEVER_SEEN, epoch: time }, randomId());
-    return ((this.#statesIn(reply) ?? 0) & REFILLING) !== 0;
+    return isDone(reply);
   }
 
   /** The write with which to wait until replicas have the shard. It fails unless the states in `mask` are as `wanted`. */
@@ -249,7 +249,7 @@ export class BloomShard implements Shard<BloomReport> {
     const reply = await this.#context.connection(this.#command(script, seen, args, keys), SCRIPT_KEY_AT);
     return {
       states: await this.#judge(reply, seen),
-      done: Number((reply as unknown[])[REPORT_LENGTH]) === 1,
+      done: isDone(reply),
     };
   }
 
@@ -297,7 +297,7 @@ export class BloomShard implements Shard<BloomReport> {
   async #rolledBack(seen: HighWater): Promise<never> {
     try {
       const reply = await this.#send(this.#context.scripts.mark, seen, randomId());
-      if (Number((reply as unknown[])[REPORT_LENGTH]) === 1) await this.#context.onRollback(0);
+      if (isDone(reply)) await this.#context.onRollback(0);
     } catch {
       // A user who may only read cannot tell the others, but goes on seeing the loss itself.
     }
@@ -318,6 +318,10 @@ export class BloomShard implements Shard<BloomReport> {
   #lost(describe: (key: string) => string): FilterLostError {
     return lost(this.#context.name, describe(JSON.stringify(this.key)));
   }
+}
+
+function isDone(reply: unknown): boolean {
+  return Number((reply as unknown[])[REPORT_LENGTH]) === 1;
 }
 
 function isBefore(a: HighWater, b: HighWater): boolean {

@@ -176,14 +176,20 @@ export class ShardSet {
     if (kind === 'expiring') {
       await mapBounded(expiringPlaces(store.name, manifest.shards), (place) => mark(place, 2 ** 46));
     } else {
-      // A group may have no member to tell its age by. After a restart or a failover it then counts as older.
       const members = this.#sightings.all().map(([key, known]) => ({ key, phase: 0, known }));
-      const signs = await mapBounded(members, async (member) => {
-        const { seen } = await other.#ask(member, NEVER_SEEN, 'inspect');
-        if (seen) return seen.since < foundAt;
-        return Number(await runScript(store.connection, SERVER_ID, member.key)) !== member.known.server;
+      const found = await mapBounded(
+        members,
+        async (member) => (await other.#ask(member, NEVER_SEEN, 'inspect')).seen,
+      );
+      const older = found.some((seen) => seen && seen.since < foundAt);
+      const servers = new Set(members.map(({ known }) => known.server));
+      const onNewServer = async (key: string): Promise<boolean> =>
+        !servers.has(Number(await runScript(store.connection, SERVER_ID, key)));
+      await mapBounded(members, async (member, index) => {
+        // With no member to tell the group's age by, one that has gone missing with a restart is lost either way.
+        if (older || (!found[index] && (await onNewServer(member.key))))
+          await mark(member, member.known.deadline);
       });
-      if (signs.includes(true)) await mapBounded(members, (member) => mark(member, member.known.deadline));
     }
     this.#stranger = manifest.id;
   }

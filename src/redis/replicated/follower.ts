@@ -1,7 +1,7 @@
 import { FilterError, FilterLostError, IncompatibleFiltersError } from '../../errors.js';
 import { type Clock, waitOut } from '../../waiting/clock.js';
 import { sealHashes } from './layout.js';
-import { momentOf } from './lease.js';
+import { type Moment, momentOf } from './lease.js';
 import { Mirror } from './mirror.js';
 import { type Deferred, defer, Outbox } from './outbox.js';
 import { type Loss, patienceOf, type Reply, type Server } from './server.js';
@@ -51,6 +51,8 @@ export class Follower {
   /** Those who wait for a call that is sent after they asked, and leaves the copy caught up. */
   #waiting: Deferred[] = [];
   #failing = false;
+  /** When a call that was given up was sent. The next may have waited behind it, and so counts as sent then. */
+  #unansweredSince: Moment | undefined;
   #readBytes = MIN_READ_BYTES;
   #readsSinceWrite = 0;
   /** When the last write will be in every leased copy. */
@@ -136,13 +138,15 @@ export class Follower {
     const entry = reading && ++this.#readsSinceWrite < READS_PER_WRITE ? undefined : outbox.next();
     const payload = entry ? sealHashes(entry.words) : '';
     if (entry) this.#readsSinceWrite = 0;
-    const sent = momentOf(this.#clock);
+    const now = momentOf(this.#clock);
+    const sent = this.#unansweredSince ?? now;
+    this.#unansweredSince = undefined;
     // A reply that was given up may still be on the link, so no more is asked for until a call has got through.
-    const reply = await this.#server.run(
-      'sync',
-      mirror.request(this.#failing ? 0 : this.#readBytes),
-      payload,
-    );
+    const request = mirror.request(this.#failing ? 0 : this.#readBytes);
+    const reply = await this.#server.run('sync', request, payload).catch((error) => {
+      if (this.#clock.monotonic() - now.monotonic > STALL_MILLISECONDS) this.#unansweredSince = sent;
+      throw error;
+    });
     const stalled = this.#clock.monotonic() - sent.monotonic > STALL_MILLISECONDS;
     const brought = reply.entries.reduce((total, { length }) => total + length, 0);
     this.#readBytes = Math.max(MIN_READ_BYTES, stalled ? brought >> 1 : 2 * brought);

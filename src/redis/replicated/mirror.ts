@@ -43,6 +43,8 @@ export class Mirror {
   #following: { generation: string; cursor: number } | undefined;
   /** The build that is followed, until it is loaded. After that, any rebuild, which is loaded while the old one serves. */
   #incoming: Incoming | undefined;
+  /** A rebuild that is not worth loading early. */
+  #forgotten: string | undefined;
   /** A build whose snapshot or stream cannot be read. */
   #damaged: string | undefined;
 
@@ -98,7 +100,7 @@ export class Mirror {
   }
 
   /** Applies a reply that follows on from the last. False if it does not. */
-  #carryOn({ status, state, entries, chunk }: Reply): boolean {
+  #carryOn({ status, now, state, entries, chunk }: Reply): boolean {
     const following = this.#following;
     if (!following || status === 'diverged') return false;
     if (entries.length === 0 && following.cursor < state.trimmed) {
@@ -107,14 +109,13 @@ export class Mirror {
     }
     if (following.generation !== state.generation) {
       if (this.#incoming?.generation !== state.generation || !this.#incoming.copy) return false;
-      // A rebuild may have keys that were never added, so from now on only its table may say "absent".
-      this.lease.revoke();
       following.generation = state.generation;
     }
     const copy = this.#incoming?.copy;
     const chunkIsSound = !chunk || copy?.nextChunk === undefined || copy.takeChunk(chunk);
-    if (!chunkIsSound && this.loaded) this.#incoming = undefined;
-    if (this.loaded) this.#watchRebuild(state, following.cursor);
+    // A rebuild with a damaged chunk is left until it is committed. Loading it then reports that.
+    if (this.loaded && (!chunkIsSound || (state.claim?.expires ?? 0) <= now)) this.#forgetRebuild(state);
+    else if (this.loaded) this.#watchRebuild(state, following.cursor);
     if (
       (!chunkIsSound && !this.loaded) ||
       !entries.every((entry) => this.#takeEntry(entry, ++following.cursor))
@@ -135,8 +136,13 @@ export class Mirror {
     this.#following = { generation, cursor: base };
   }
 
+  #forgetRebuild({ claim }: State): void {
+    this.#incoming = undefined;
+    this.#forgotten = claim?.generation;
+  }
+
   #watchRebuild({ claim, generation }: State, cursor: number): void {
-    if (!claim || claim.generation === generation) {
+    if (!claim || claim.generation === generation || claim.generation === this.#forgotten) {
       this.#incoming = undefined;
       return;
     }
