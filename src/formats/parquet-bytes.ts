@@ -4,7 +4,7 @@ import { type Codec, checkedBytes, UNKNOWN } from './parquet-codec.js';
 
 const UUID = /^[\da-f]{8}(-?)(?:[\da-f]{4}\1){3}[\da-f]{12}$/i;
 
-/** BOOLEAN. The writers that give it a filter hash one byte. */
+/** BOOLEAN. The writers that fill its filter hash one byte. */
 export function booleanCodec(subject: string): Codec {
   const stored = [Uint8Array.of(0), Uint8Array.of(1)];
   return {
@@ -13,6 +13,8 @@ export function booleanCodec(subject: string): Codec {
       if (typeof value !== 'boolean') throw wrongType(subject, 'a boolean', value);
       return stored[+value];
     },
+    // parquet-java writes the column a filter, but puts no value in it.
+    candidatesOf: (value) => (typeof value === 'boolean' ? UNKNOWN : undefined),
   };
 }
 

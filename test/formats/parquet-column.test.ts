@@ -192,10 +192,21 @@ test('a BYTE_ARRAY decimal with only the newer annotation is found by the text t
   expect([...filter.mightContainMany(['1', 'A', '\ufffd', 0.49, 0.5])]).toEqual([1, 1, 1, 1, 0]);
 });
 
+test('a boolean gets "maybe", even from the empty filter that parquet-java writes', () => {
+  const flags = ParquetFilter.fromBytes(ParquetFilter.withSize(32).toBytes(), {
+    column: { type: 'BOOLEAN' },
+  });
+  expect([flags.mightContain(true), flags.mightContain(false)]).toEqual([true, true]);
+  expect([...flags.mightContainMany([true, false, null])]).toEqual([1, 1, 1]);
+  expect(() => flags.mightContain(1)).toThrow(/must be a boolean/);
+  expect(() => flags.mightContainMany([true, 'true'])).toThrow(/must be a boolean/);
+});
+
 test('booleans, geometries and nulls', () => {
   const flags = create({ type: 'BOOLEAN' });
-  expect([flags.add(null), flags.add(true), flags.mightContain(false)]).toEqual([false, true, false]);
-  expect(ParquetFilter.fromBytes(flags.toBytes()).mightContain(Uint8Array.of(1))).toBe(true);
+  expect([flags.add(null), flags.add(true), flags.add(true)]).toEqual([false, true, false]);
+  const stored = ParquetFilter.fromBytes(flags.toBytes());
+  expect([...stored.mightContainMany([Uint8Array.of(1), Uint8Array.of(0)])]).toEqual([1, 0]);
   expect(() => create({ type: 'BOOLEAN', repetition_type: 'REQUIRED' }).mightContain(null)).toThrow(
     TypeError,
   );
