@@ -7,7 +7,7 @@ import type { ByteSlices } from './byte-slices.js';
 import { hashIntegers, hashListed, writeJoined } from './hash-chunk.js';
 import { hashWith } from './hash-one.js';
 import { BUILT_IN_HASHER, CHECK_KEY } from './identity.js';
-import { checkKeys, cutPage, isPage, numberAsText, type Page } from './keys.js';
+import { checkKeys, cutPage, isPage, type KeyPage, numberAsText } from './keys.js';
 import { type Scratch, threadScratch } from './scratch.js';
 
 /** Takes the hashes of `count` keys, low word first: key `i` is at `2 * i`. They are valid until it returns. */
@@ -89,7 +89,7 @@ export class Hashing {
     return length < all.length ? all.slice(0, length) : all;
   }
 
-  #hashPage(keys: Page, length: number, hashes: Int32Array, visit: ChunkVisitor): void {
+  #hashPage(keys: KeyPage, length: number, hashes: Int32Array, visit: ChunkVisitor): void {
     const scratch = this.#scratch;
     const { seed } = this;
     const emit = (count: number): number => {

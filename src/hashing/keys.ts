@@ -17,21 +17,21 @@ export function isIndexed(keys: Keys): keys is Keys & ArrayLike<Key> {
 }
 
 /** An array, a typed array of numbers or `ByteSlices`: keys that can be counted and cut without reading them. */
-export type Page =
+export type KeyPage =
   | Key[]
   | (Keys & {
       readonly length: number;
       at(index: number): Key | undefined;
-      subarray(start: number, end: number): Page;
+      subarray(start: number, end: number): KeyPage;
     });
 
-/** Whether a value is a `Page`. A `Uint8Array` is one key. */
-export function isPage(value: unknown): value is Page {
+/** Whether a value is a `KeyPage`. A `Uint8Array` is one key. */
+export function isPage(value: unknown): value is KeyPage {
   return Array.isArray(value) || (!!(value as Int32Array | undefined)?.subarray && !isBytes(value));
 }
 
 /** Part of a page. That of an array is a copy, for which its getters and traps run now and never again. */
-export function cutPage(page: Page, start: number, end: number): Page {
+export function cutPage(page: KeyPage, start: number, end: number): KeyPage {
   if (!Array.isArray(page)) return page.subarray(start, end);
   // Not `slice`, which would run the constructor of a subclass.
   const part = new Array<Key>(Math.max(0, Math.min(end, page.length) - start));
