@@ -53,7 +53,9 @@ export abstract class ProbingFilter implements ForeignFilter {
   }
 
   mightContainMany(keys: Keys): OwnBytes {
-    return this.hashing.answerAll(keys, (hashes, count) => this.#table.hasMany(hashes, count));
+    return this.hashing.answerAll(keys, (hashes, count, answers) =>
+      this.#table.hasMany(hashes, count, answers),
+    );
   }
 
   addAll(keys: Keys): void {

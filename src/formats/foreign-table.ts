@@ -5,7 +5,7 @@ export interface ForeignTable {
   has(hashes: Int32Array, index: number): boolean;
   /** True if the hash was absent. */
   insert(hashes: Int32Array, index: number): boolean;
-  hasMany(hashes: Int32Array, count: number): Uint8Array;
+  hasMany(hashes: Int32Array, count: number, answers: Uint8Array): void;
   insertMany(hashes: Int32Array, count: number): void;
 }
 
@@ -16,10 +16,13 @@ export interface FlatTable extends ForeignTable {
 }
 
 /** `has` for each hash of a chunk. */
-export function hasEach(table: Pick<ForeignTable, 'has'>, hashes: Int32Array, count: number): Uint8Array {
-  const answers = new Uint8Array(count);
+export function hasEach(
+  table: Pick<ForeignTable, 'has'>,
+  hashes: Int32Array,
+  count: number,
+  answers: Uint8Array,
+): void {
   for (let index = 0; index < count; index++) answers[index] = +table.has(hashes, index);
-  return answers;
 }
 
 /** `insert` for each hash of a chunk. Returns how many were absent. */
@@ -40,14 +43,22 @@ export function anyHas(
 }
 
 /** `anyHas` for each hash of a chunk. */
-export function anyHasMany(tables: readonly ForeignTable[], hashes: Int32Array, count: number): Uint8Array {
-  if (tables.length === 1) return tables[0].hasMany(hashes, count);
-  const answers = new Uint8Array(count);
+export function anyHasMany(
+  tables: readonly ForeignTable[],
+  hashes: Int32Array,
+  count: number,
+  answers: Uint8Array,
+): void {
+  if (tables.length === 1) {
+    tables[0].hasMany(hashes, count, answers);
+    return;
+  }
+  answers.fill(0, 0, count);
+  const found = new Uint8Array(count);
   for (const table of tables) {
-    const found = table.hasMany(hashes, count);
+    table.hasMany(hashes, count, found);
     for (let index = 0; index < count; index++) answers[index] |= found[index];
   }
-  return answers;
 }
 
 /** The table of no bits that LevelDB and RocksDB store for no keys. */
@@ -59,7 +70,7 @@ export function emptyTable(system: string): FlatTable {
     bytes: new Uint8Array(0),
     hashCount: 0,
     has: () => false,
-    hasMany: (_hashes, count) => new Uint8Array(count),
+    hasMany: (_hashes, count, answers) => answers.fill(0, 0, count),
     insert,
     insertMany: insert,
   };

@@ -58,7 +58,7 @@ function widened(table: FlatTable, others: FlatTable[]): FlatTable {
     bytes: table.bytes,
     hashCount: table.hashCount,
     has: (hashes, index) => anyHas(all, hashes, index),
-    hasMany: (hashes, count) => anyHasMany(all, hashes, count),
+    hasMany: (hashes, count, answers) => anyHasMany(all, hashes, count, answers),
     insert: (hashes, index) => table.insert(hashes, index) && !anyHas(others, hashes, index),
     insertMany: (hashes, count) => table.insertMany(hashes, count),
   };
@@ -85,7 +85,7 @@ function openBlock(bytes: Uint8Array, { bounds, spanBits }: BlockIndex): LevelDb
     byteLength: bytes.length,
     mightContain: (key) => anyHas(allTables(), hashing.hash(key), 0),
     mightContainMany: (keys) =>
-      hashing.answerAll(keys, (hashes, count) => anyHasMany(allTables(), hashes, count)),
+      hashing.answerAll(keys, (hashes, count, answers) => anyHasMany(allTables(), hashes, count, answers)),
     filterAt(blockOffset) {
       checkInteger('blockOffset', blockOffset, 0);
       const index = Math.floor(blockOffset / 2 ** spanBits);

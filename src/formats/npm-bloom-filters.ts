@@ -136,6 +136,7 @@ export function openBloomFilters(saved: Fields): SavedFilter {
     kind: SYSTEM,
     byteLength: totalBytes([...new Set(stages.flatMap(({ partitions }) => partitions))]),
     mightContain: (key) => table.has(hashing.hash(key), 0),
-    mightContainMany: (keys) => hashing.answerAll(keys, (hashes, count) => hasEach(table, hashes, count)),
+    mightContainMany: (keys) =>
+      hashing.answerAll(keys, (hashes, count, answers) => hasEach(table, hashes, count, answers)),
   };
 }

@@ -251,10 +251,8 @@ export class ParquetFilter implements ForeignFilter {
   }
 
   #hasMany(keys: Keys): OwnBytes {
-    return this.#hashing.answerAll(keys, (hashes, count) => {
-      const answers = new Uint8Array(count);
-      this.#table.hasMany(hashes, count, answers);
-      return answers;
-    });
+    return this.#hashing.answerAll(keys, (hashes, count, answers) =>
+      this.#table.hasMany(hashes, count, answers),
+    );
   }
 }

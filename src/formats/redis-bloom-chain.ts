@@ -67,8 +67,8 @@ export class ChainTable implements ForeignTable {
     return anyHas(this.tables, hashes, index);
   }
 
-  hasMany(hashes: Int32Array, count: number): Uint8Array {
-    return anyHasMany(this.tables, hashes, count);
+  hasMany(hashes: Int32Array, count: number, answers: Uint8Array): void {
+    anyHasMany(this.tables, hashes, count, answers);
   }
 
   insert(hashes: Int32Array, index: number): boolean {

@@ -78,8 +78,8 @@ class LineTable implements FlatTable {
     return this.probe(hashes, index, true);
   }
 
-  hasMany(hashes: Int32Array, count: number): Uint8Array {
-    return hasEach(this, hashes, count);
+  hasMany(hashes: Int32Array, count: number, answers: Uint8Array): void {
+    hasEach(this, hashes, count, answers);
   }
 
   insertMany(hashes: Int32Array, count: number): void {

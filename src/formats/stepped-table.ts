@@ -97,10 +97,10 @@ export class SteppedTable implements FlatTable {
     );
   }
 
-  hasMany(hashes: Int32Array, count: number): Uint8Array {
-    const answers = new Uint8Array(2 * count);
-    if (this.run('hasMany', hashes, count, answers) === undefined) return hasEach(this, hashes, count);
-    return answers.subarray(0, count);
+  hasMany(hashes: Int32Array, count: number, answers: Uint8Array): void {
+    const found = new Uint8Array(2 * count);
+    if (this.run('hasMany', hashes, count, found) === undefined) hasEach(this, hashes, count, answers);
+    else answers.set(found.subarray(0, count));
   }
 
   /** Returns how many of the hashes were absent. */

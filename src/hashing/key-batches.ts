@@ -17,19 +17,19 @@ export function keepKey(key: Key): Key {
   return typeof key === 'string' ? key : new Uint8Array(bytes);
 }
 
-/** `keys` in batches of up to `size`. The keys before a bad one, or before an error, are still given. */
-export function* keyBatches(keys: Keys, size: number = BATCH_KEYS): Generator<KeyBatch> {
+/** `keys` in batches of up to `BATCH_KEYS`. The keys before a bad one, or before an error, are still given. */
+export function* keyBatches(keys: Keys): Generator<KeyBatch> {
   checkKeys(keys);
   if (ArrayBuffer.isView(keys)) {
     // Left as typed arrays, which filters hash fastest.
     const numbers = keys as unknown as Float64Array;
-    for (let at = 0; at < numbers.length; at += size) yield numbers.subarray(at, at + size);
+    for (let at = 0; at < numbers.length; at += BATCH_KEYS) yield numbers.subarray(at, at + BATCH_KEYS);
     return;
   }
   let batch: Key[] = [];
   try {
     for (const key of keys) {
-      if (batch.push(keepKey(key)) === size) {
+      if (batch.push(keepKey(key)) === BATCH_KEYS) {
         const full = batch;
         batch = [];
         yield full;

@@ -1,6 +1,7 @@
 import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
 import * as formats from '../../src/formats/index.js';
+import { ByteSlices } from '../../src/hashing/byte-slices.js';
 import { BloomFilter, guard, guardSync } from '../../src/index.js';
 import { makers } from './vectors.js';
 
@@ -55,7 +56,15 @@ describe.each(Object.entries(makers))('%s', (system, make) => {
     const half = make();
     half.addAll(keys.slice(1250));
     const answers = keys.map((key) => +half.mightContain(key)).join('');
-    for (const batch of [() => keys, () => keys.map(String), () => new Set(keys.map(String)), refilled]) {
+    const bounds = Int32Array.from(sequence(5000, (at) => 9 * Math.ceil(at / 2)));
+    const slices = () => new ByteSlices(Buffer.concat(keys), bounds, keys.length);
+    for (const batch of [
+      () => keys,
+      () => keys.map(String),
+      () => new Set(keys.map(String)),
+      refilled,
+      slices,
+    ]) {
       const filter = make();
       filter.addAll(batch());
       expect(imageOf(filter, [])).toBe(expected);

@@ -1,5 +1,4 @@
 // The library's own XXH64, as other systems use it.
-import { CHUNK_KEYS } from '../../kernel/layout.js';
 import { hashIntegers } from '../hash-chunk.js';
 import { xxh64 } from '../xxh64.js';
 import type { ForeignHash } from './foreign-hash.js';
@@ -24,8 +23,8 @@ export function xxh64Pair(firstSeed: number, secondSeed: number): ForeignHash {
     },
     bind({ memory, kernel: { ranges }, words }) {
       if (!memory) return undefined;
-      // A foreign chunk fills half of the words. The other half keeps the bounds, and then the second hashes.
-      const spare = words.subarray(CHUNK_KEYS);
+      // Keeps the bounds, and then the second hashes.
+      const spare = new Int32Array(words.length);
       return (count) => {
         for (let at = 0; at < 2 * count; at++) spare[at] = words[at];
         ranges(count, 0, secondSeed);
