@@ -8,11 +8,19 @@ export type KeyBatch = Keys & { readonly length: number };
 /** Enough keys that the cost of a call vanishes, and few enough to stay in the cache. */
 export const BATCH_KEYS = 1024;
 
+/** Whether a value is a key that needs no copy and no further check. */
+export function isPlainKey(key: unknown): boolean {
+  // UTF-8 takes at most 3 bytes a code unit.
+  return (
+    typeof key === 'number' ||
+    typeof key === 'bigint' ||
+    (typeof key === 'string' && 3 * key.length <= MAX_KEY_BYTES)
+  );
+}
+
 /** A key that stays the same if the caller refills its buffer. Throws if no filter would take it. */
 export function keepKey(key: Key): Key {
-  if (typeof key === 'number' || typeof key === 'bigint') return key;
-  // UTF-8 takes at most 3 bytes a code unit.
-  if (typeof key === 'string' && 3 * key.length <= MAX_KEY_BYTES) return key;
+  if (isPlainKey(key)) return key;
   const bytes = longKeyBytes(key);
   return typeof key === 'string' ? key : new Uint8Array(bytes);
 }

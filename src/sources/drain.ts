@@ -1,7 +1,7 @@
 // The one way to read keys that may arrive over time. Every filter's bundle holds it, so it is kept small.
 import { isBytes, typeName, wrongType } from '../arguments.js';
 import type { Key, Uninferred } from '../filter.js';
-import { BATCH_KEYS, type KeyBatch, keepKey } from '../hashing/key-batches.js';
+import { BATCH_KEYS, isPlainKey, type KeyBatch, keepKey } from '../hashing/key-batches.js';
 import { cutPage, isPage } from '../hashing/keys.js';
 import { checkNotAborted } from '../waiting/abort.js';
 
@@ -70,6 +70,15 @@ export function checkSource(name: string, source: unknown): void {
   if (isByteStream(given)) throw new TypeError(`${name} gives bytes. Split it into keys`);
 }
 
+/** The items of an array, with each stretch of plain keys as one page. Gathering them takes longer than adding. */
+function* stretchesOf(items: Key[]): Generator<unknown> {
+  for (let at = 0; at < items.length; ) {
+    const stretch = cutPage(items, at, at + BATCH_KEYS) as Key[];
+    at += stretch.length;
+    yield* stretch.every(isPlainKey) ? [stretch] : stretch;
+  }
+}
+
 /**
  * Gives `take` the keys of a source in order, at most `BATCH_KEYS` at a time, and awaits what it returns. A
  * batch is valid until then, and may be the source's own page, unchecked. Yields to the event loop as it goes.
@@ -83,7 +92,9 @@ export async function drain<Item = Key>(
   toKey?: (item: Item) => Key,
 ): Promise<void> {
   checkSource('source', source);
-  const given = (isPage(source) && !Array.isArray(source) ? [source] : source) as AnySource;
+  const given = (
+    Array.isArray(source) ? stretchesOf(source) : isPage(source) ? [source] : source
+  ) as AnySource;
   // Not every web stream is iterable, and only its reader can end a read that is waiting.
   const reader = given.getReader?.();
   const asyncIterator = reader

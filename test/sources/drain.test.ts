@@ -112,6 +112,38 @@ describe('reads', () => {
     expect((await batchesOf(later([page])))[0]).toBe(page);
   });
 
+  it('an array of keys without a step for each', async () => {
+    const source = [...numbers, ...numbers.map(String), ...numbers.map(BigInt)];
+    const prototype = Object.getPrototypeOf([].values());
+    const { next } = prototype;
+    let steps = 0;
+    prototype.next = function () {
+      steps++;
+      return next.call(this);
+    };
+    try {
+      await drain(source, () => {});
+    } finally {
+      prototype.next = next;
+    }
+    expect(steps).toBeLessThan(1000);
+  });
+
+  it('a long array with pages and bytes among its keys', async () => {
+    const bytes = Uint8Array.of(1);
+    const keys = await keysOf([...numbers, [1, 2], ...numbers, bytes, ...numbers]);
+    expect(keys).toEqual([...numbers, 1, 2, ...numbers, bytes, ...numbers]);
+  });
+
+  it('the keys that an array gains while it is read', async () => {
+    const source = range(100);
+    const keys = [];
+    await drain(source, (batch) => {
+      if (keys.push(...batch) === 100) source.push(...range(100, 100));
+    });
+    expect(keys).toEqual(range(200));
+  });
+
   it('no further ahead than one batch', async () => {
     let read = 0;
     let taken = 0;
@@ -230,6 +262,16 @@ it('gives the keys that it read before an error', async () => {
   await expect(drain(source(), take)).rejects.toThrow('connection lost');
   expect(take.mock.calls).toEqual([[['a', 'b']]]);
 });
+
+it.each([null, undefined, true, {}])(
+  'gives the keys of a long array up to %j, and refuses it',
+  async (bad) => {
+    const keys = [];
+    const done = drain([...numbers, bad, ...numbers], (batch) => keys.push(...batch));
+    await expect(done).rejects.toThrow(/A key must be/);
+    expect(keys).toEqual(numbers);
+  },
+);
 
 it('stops an endless synchronous source on an abort', async () => {
   let closed = false;
