@@ -20,16 +20,13 @@ export type ChunkAnswerer = (hashes: Int32Array, count: number, answers: Uint8Ar
  */
 export type ChunkHasher = (start: number) => number;
 
-/** The 32-bit words of a chunk's hashes, so that a chunk of wider hashes has fewer keys. */
-const CHUNK_WORDS = 2 * CHUNK_KEYS;
-
 /** The batch calls of a hashing. A subclass says how to hash one key, and one chunk. */
 export abstract class BatchHashing {
   /** A user's function, which takes one key at a time. */
   declare readonly hasher: Hasher | undefined;
   readonly #width: number;
 
-  /** `width` is the 32-bit words of one hash. */
+  /** `width` is the 32-bit words of one hash. A chunk of wide hashes has half the keys. */
   constructor(width: 2 | 4) {
     this.#width = width;
   }
@@ -38,19 +35,28 @@ export abstract class BatchHashing {
   abstract hash(key: Key): Int32Array;
 
   /** Reading `chunk` runs no code of the user's. */
-  protected abstract hashChunk(chunk: KeyPage): ChunkHasher;
+  protected abstract hasherOf(chunk: KeyPage): ChunkHasher;
 
-  /** A `ChunkHasher` for the caller's own page, whose getters may use a filter. It may write to `spare`. */
-  protected hashInPlace?(keys: KeyPage, start: number, end: number, spare: Int32Array): number;
+  /**
+   * A faster way for leading strings, which are read from the caller's own page, whose getters may use a filter.
+   * Its result is a `ChunkHasher`'s, and it may write to `spare`.
+   */
+  protected hashStrings?(keys: KeyPage, start: number, end: number, spare: Int32Array): number;
 
   /** Hashes `keys` in order, and calls `visit` for each chunk. If a key is bad, those before it are still visited. */
   hashAll(keys: Keys, visit: ChunkVisitor): void {
     checkKeys(keys);
-    const whole = isPage(keys) && !this.hasher;
-    // This call's own, so that `visit` and an iterator may use any filter.
-    const hashes = new Int32Array(Math.min(CHUNK_WORDS, whole ? this.#width * keys.length : CHUNK_WORDS));
-    if (whole) this.#hashPage(keys, keys.length, hashes, visit);
-    else this.#hashIterated(keys, hashes, visit);
+    // The hashes are this call's own, so that `visit` and an iterator may use any filter.
+    if (isPage(keys) && !this.hasher) {
+      this.#hashPage(
+        keys,
+        keys.length,
+        new Int32Array(Math.min(2 * CHUNK_KEYS, this.#width * keys.length)),
+        visit,
+      );
+    } else {
+      this.#hashIterated(keys, new Int32Array(2 * CHUNK_KEYS), visit);
+    }
   }
 
   /** One answer for each key, in order. */
@@ -77,21 +83,21 @@ export abstract class BatchHashing {
       return count;
     };
     for (let from = 0; from < length; ) {
-      const end = Math.min(length, from + CHUNK_WORDS / width);
-      const inPlace = this.hashInPlace?.(keys, from, end, hashes);
-      if (inPlace) {
-        from += emit(inPlace);
-        continue;
+      const end = Math.min(length, from + (2 * CHUNK_KEYS) / width);
+      let count = this.hashStrings?.(keys, from, end, hashes);
+      if (count) {
+        from += emit(count);
+      } else {
+        const chunk = cutPage(keys, from, end);
+        const hashFrom = this.hasherOf(chunk);
+        for (let start = 0; start < chunk.length; ) {
+          count = hashFrom(start);
+          // The key is long, or is not a key.
+          if (!count) this.hash(chunk.at(start) as Key);
+          start += emit(count || 1);
+        }
+        from = end;
       }
-      const chunk = cutPage(keys, from, end);
-      const hashFrom = this.hashChunk(chunk);
-      for (let start = 0; start < chunk.length; ) {
-        const count = hashFrom(start);
-        // The key is long, or is not a key.
-        if (!count) this.hash(chunk.at(start) as Key);
-        start += emit(count || 1);
-      }
-      from = end;
     }
   }
 
@@ -101,7 +107,7 @@ export abstract class BatchHashing {
    */
   #hashIterated(keys: Keys, hashes: Int32Array, visit: ChunkVisitor): void {
     const width = this.#width;
-    const chunkKeys = CHUNK_WORDS / width;
+    const chunkKeys = (2 * CHUNK_KEYS) / width;
     const waiting: Key[] = [];
     let count = 0;
     let hashed = false;
@@ -109,11 +115,11 @@ export abstract class BatchHashing {
       const length = count;
       count = 0;
       if (!hashed) this.#hashPage(waiting, length, hashes, visit);
-      else if (length > 0) visit(hashes, length);
+      else if (length) visit(hashes, length);
     };
     try {
       for (const key of keys) {
-        if ((typeof key === 'object' || this.hasher !== undefined) !== hashed) {
+        if ((typeof key === 'object' || !!this.hasher) !== hashed) {
           flush();
           hashed = !hashed;
         }

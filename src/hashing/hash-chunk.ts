@@ -5,9 +5,6 @@ import { DATA_BYTES } from '../kernel/layout.js';
 import type { Scratch } from './scratch.js';
 import { NOT_WRITTEN } from './text-copier.js';
 
-/** A UTF-16 unit takes at most three bytes of UTF-8, so this much joined text always fits. */
-const MAX_JOINED_UNITS = DATA_BYTES >> 2;
-
 /**
  * Joins the leading strings of `keys[start]` to `keys[end - 1]`, and encodes them in one call. Their bounds wait
  * in `bounds`, which must be the caller's own if reading the keys may run code of the user's.
@@ -24,7 +21,8 @@ export function writeJoined(
   let count = 0;
   for (; start + count < end; count++) {
     const key = keys[start + count];
-    if (typeof key !== 'string' || units + key.length > MAX_JOINED_UNITS) break;
+    // A UTF-16 unit takes at most three bytes of UTF-8, so this much joined text always fits.
+    if (typeof key !== 'string' || units + key.length > DATA_BYTES >> 2) break;
     joined += key;
     bounds[2 * count] = units;
     units += key.length;

@@ -9,11 +9,10 @@ import { BUILT_IN_HASHER, CHECK_KEY } from './identity.js';
 import { type KeyPage, numberAsText } from './keys.js';
 import { type Scratch, threadScratch } from './scratch.js';
 
-/** The other systems' key types. One options object may serve their filters and ours, which ignore them. */
-const FOREIGN_KEY_TYPES = ['int32', 'int64', 'double'];
-
 /** How one filter turns keys into 64-bit hashes. */
 export class Hashing extends BatchHashing {
+  /** The name under which the hash function is stored. */
+  readonly name: string;
   readonly seed: number;
   /** Undefined for the built-in XXH64. */
   override readonly hasher: Hasher | undefined;
@@ -30,17 +29,14 @@ export class Hashing extends BatchHashing {
         throw new TypeError(`hasher.name must be 1 to 16 ASCII characters, got ${hasher.name}`);
       }
     }
-    if (keyType && keyType !== 'string' && !FOREIGN_KEY_TYPES.includes(keyType)) {
+    // The last three are other systems'. One options object may serve their filters and ours, which ignore them.
+    if (keyType && !['string', 'int32', 'int64', 'double'].includes(keyType)) {
       throw new TypeError(`keyType must be 'string', got ${keyType}`);
     }
+    this.name = hasher?.name ?? BUILT_IN_HASHER;
     this.seed = seed;
     this.hasher = hasher;
     this.keyType = keyType === 'string' ? keyType : undefined;
-  }
-
-  /** The name under which the hash function is stored. */
-  get name(): string {
-    return this.hasher?.name ?? BUILT_IN_HASHER;
   }
 
   /** What is stored beside the name. */
@@ -57,20 +53,17 @@ export class Hashing extends BatchHashing {
   }
 
   /** Strings are read where they are, which saves a twentieth of the time. */
-  protected override hashInPlace(keys: KeyPage, start: number, end: number, spare: Int32Array): number {
+  protected override hashStrings(keys: KeyPage, start: number, end: number, spare: Int32Array): number {
     const count = Array.isArray(keys) ? writeJoined(this.#scratch, keys, start, end, spare) : 0;
     this.#scratch.kernel.ranges(count, 0, this.seed);
     return count;
   }
 
-  protected hashChunk(chunk: KeyPage): ChunkHasher {
-    const scratch = this.#scratch;
-    const { seed } = this;
-    let keys = chunk as Key[] & Partial<Pick<ByteSlices, 'hashInto'>>;
+  protected hasherOf(keys: Key[] & Partial<Pick<ByteSlices, 'hashInto'>>): ChunkHasher {
     if (this.keyType && !keys.hashInto) keys = Array.from(keys, numberAsText);
     return (start) =>
-      keys.hashInto?.(scratch, start, seed) ??
-      (hashIntegers(scratch, keys, seed) || hashListed(scratch, keys, start, seed));
+      keys.hashInto?.(this.#scratch, start, this.seed) ??
+      (hashIntegers(this.#scratch, keys, this.seed) || hashListed(this.#scratch, keys, start, this.seed));
   }
 }
 

@@ -1,5 +1,6 @@
 // The memory in which a thread's keys are written and hashed. Only this folder sees it, and none of its
 // functions runs code of the user's between writing there and reading back.
+import { viewOf } from '../bytes.js';
 import { HASH_BINARY } from '../kernel/binaries.js';
 import { CHUNK_KEYS, DATA_AT, DATA_BYTES, HASHES_AT, OVERREAD_BYTES } from '../kernel/layout.js';
 import { bindKernel, canRun, createMemory, type KernelMemory } from '../kernel/webassembly.js';
@@ -27,18 +28,11 @@ export interface Scratch {
   readonly hashOne: HashOne;
 }
 
-function plainKernel({ view }: KeyWriter, words: Int32Array): HashKernel {
-  return {
-    one: (length, seed) => xxh64(view, 0, length, seed, words, 0),
-    ranges(count, origin, seed) {
-      for (let at = 0; at < 2 * count; at += 2) {
-        xxh64(view, words[at] - origin, words[at + 1] - origin, seed, words, at);
-      }
-    },
-  };
-}
+let scratch: Scratch | undefined;
 
-function createScratch(): Scratch {
+/** This thread's scratch memory, which the first filter sets up. */
+export function threadScratch(): Scratch {
+  if (scratch) return scratch;
   if (typeof TextEncoder === 'undefined') {
     throw new TypeError(
       "TextEncoder is missing. Set up Jest's jsdom with: const { TextEncoder, TextDecoder } = require('util'); Object.assign(globalThis, { TextEncoder, TextDecoder });",
@@ -52,15 +46,16 @@ function createScratch(): Scratch {
   const bytes = new Uint8Array(buffer, DATA_AT, DATA_BYTES - OVERREAD_BYTES);
   const copier = textCopierFor(bytes, memory);
   const writer = createKeyWriter(bytes, copier.copy);
-  const kernel = compiled ?? plainKernel(writer, words);
-  return { memory, kernel, writer, words, hashOne: createHashOne(kernel, copier, writer, words) };
-}
-
-let scratch: Scratch | undefined;
-
-/** This thread's scratch memory, which the first filter sets up. */
-export function threadScratch(): Scratch {
-  scratch ??= createScratch();
+  const view = viewOf(bytes);
+  const kernel: HashKernel = compiled ?? {
+    one: (length, seed) => xxh64(view, 0, length, seed, words, 0),
+    ranges(count, origin, seed) {
+      for (let at = 0; at < 2 * count; at += 2) {
+        xxh64(view, words[at] - origin, words[at + 1] - origin, seed, words, at);
+      }
+    },
+  };
+  scratch = { memory, kernel, writer, words, hashOne: createHashOne(kernel, copier, writer, words) };
   return scratch;
 }
 

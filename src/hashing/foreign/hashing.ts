@@ -41,7 +41,7 @@ export class ForeignHashing extends BatchHashing {
     return words;
   }
 
-  protected hashChunk(chunk: KeyPage): ChunkHasher {
+  protected hasherOf(chunk: KeyPage): ChunkHasher {
     const keys = isIndexed(chunk) ? chunk : Array.from(chunk);
     return (start) => this.#hashFrom(keys, start);
   }
