@@ -1,2 +1,2 @@
 export { type FilterFileStats, PagedFilter, type PagedOptions, type PagedStats } from './paged-filter.js';
-export type { ByteSource } from './range-reader.js';
+export type { ByteSource } from './reader-of.js';

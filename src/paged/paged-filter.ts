@@ -5,7 +5,6 @@ import { decodeMetadata } from '../codec/metadata.js';
 import { CorruptFilterError, FilterError } from '../errors.js';
 import type { Hasher, Key, Keys } from '../filter.js';
 import { checkSameHasher, Hashing } from '../hashing/hashing.js';
-import { Batch } from './batch.js';
 import {
   decodePagedHeader,
   FULL_PAGE_BYTES,
@@ -13,9 +12,11 @@ import {
   pagedHeaderLength,
   pageOffset,
 } from './header.js';
+import { LookupsByPage } from './lookups-by-page.js';
 import { isIntact, pageContains, pageOf } from './page.js';
 import { PageCache } from './page-cache.js';
-import { type ByteSource, type RangeReader, readerOf } from './range-reader.js';
+import type { RangeReader } from './range-reader.js';
+import { type ByteSource, readerOf } from './reader-of.js';
 
 /** The options for opening a paged filter. */
 export interface PagedOptions {
@@ -168,18 +169,18 @@ export class PagedFilter {
    */
   async mightContainMany(keys: Keys): Promise<OwnBytes> {
     checkOpen(this.#closing);
-    const batch = new Batch(keys, this.#hashing, this.#header.pageCount);
+    const lookups = new LookupsByPage(keys, this.#hashing, this.#header.pageCount);
     // Workers share the generator. One that fails closes it, so that the others start no more reads.
-    const spans = this.#spansToRead(batch);
+    const spans = this.#spansToRead(lookups);
     const work = async (): Promise<void> => {
-      for (const [first, length] of spans) await this.#answerSpan(batch, first, length);
+      for (const [first, length] of spans) await this.#answerSpan(lookups, first, length);
     };
-    const workers = Array.from({ length: Math.min(MAX_READS_IN_FLIGHT, batch.pages.length) }, work);
+    const workers = Array.from({ length: Math.min(MAX_READS_IN_FLIGHT, lookups.pages.length) }, work);
     // Settled, so that no read outlives the call.
     for (const outcome of await Promise.allSettled(workers)) {
       if (outcome.status === 'rejected') throw outcome.reason;
     }
-    return batch.answers;
+    return lookups.answers;
   }
 
   /** What the file holds, and what has been read of it. It reads nothing. */
@@ -226,27 +227,27 @@ export class PagedFilter {
     return viewOf(bytes);
   }
 
-  /** Answers what the cache can, then gives the rest as runs of neighbours: a place in `batch.pages` and a length. */
-  *#spansToRead(batch: Batch): Generator<[first: number, length: number]> {
+  /** Answers what the cache can, then gives the rest as runs of neighbours: a place in `lookups.pages` and a length. */
+  *#spansToRead(lookups: LookupsByPage): Generator<[first: number, length: number]> {
     const spans: [number, number][] = [];
     // All before the first read, whose pages would push others of this batch out of the cache.
-    batch.pages.forEach((page, index) => {
+    lookups.pages.forEach((page, index) => {
       const view = this.#cached(page);
       const last = spans.at(-1);
-      if (view) batch.answer(index, view);
-      else if (last && last[1] < MAX_JOINED_PAGES && batch.pages[last[0]] + last[1] === page) last[1]++;
+      if (view) lookups.answer(index, view);
+      else if (last && last[1] < MAX_JOINED_PAGES && lookups.pages[last[0]] + last[1] === page) last[1]++;
       else spans.push([index, 1]);
     });
     yield* spans;
   }
 
-  async #answerSpan(batch: Batch, first: number, length: number): Promise<void> {
+  async #answerSpan(lookups: LookupsByPage, first: number, length: number): Promise<void> {
     const { pageBytes } = this.#header;
-    const firstPage = batch.pages[first];
+    const firstPage = lookups.pages[first];
     const bytes = await this.#read(firstPage, length);
     for (let step = 0; step < length; step++) {
       const page = bytes.subarray(step * pageBytes, (step + 1) * pageBytes);
-      batch.answer(first + step, this.#accept(firstPage + step, page));
+      lookups.answer(first + step, this.#accept(firstPage + step, page));
     }
   }
 }

@@ -4,7 +4,7 @@ import type { Hashing } from '../hashing/hashing.js';
 import { pageContains, pageOf } from './page.js';
 
 /** The lookups of one `mightContainMany`, grouped by the page that answers them. */
-export class Batch {
+export class LookupsByPage {
   /** In the order of the keys. */
   readonly answers: OwnBytes;
   /** The pages that are needed, each once, in ascending order. */
