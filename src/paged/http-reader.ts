@@ -1,6 +1,7 @@
 import { joinBytes } from '../bytes.js';
 import { FilterError } from '../errors.js';
 import type { RangeReader } from './range-reader.js';
+import { withRequestSignal } from './request-signal.js';
 
 const PARTIAL_CONTENT = 206;
 const RANGE_NOT_SATISFIABLE = 416;
@@ -59,7 +60,11 @@ export function httpReader(location: URL, customFetch: typeof fetch | undefined)
   const { href } = location;
   // Without the query, which in a signed URL is a secret.
   const name = location.origin + location.pathname;
-  const reader = { byteLength: undefined as number | undefined, read };
+  const reader = {
+    byteLength: undefined as number | undefined,
+    read: (start: number, end: number, signal?: AbortSignal) =>
+      withRequestSignal(signal, (own) => read(start, end, own)),
+  };
 
   function failure(reason: string, options?: ErrorOptions): FilterError {
     return new FilterError(`Cannot read ${name}: ${reason}`, options);
@@ -69,16 +74,18 @@ export function httpReader(location: URL, customFetch: typeof fetch | undefined)
     throw failure('the request failed', { cause });
   }
 
-  async function request(start: number, end: number): Promise<Response> {
+  async function request(start: number, end: number, signal?: AbortSignal): Promise<Response> {
     // A browser's cache would keep a record of the pages asked for, and the header of a replaced file.
     return (customFetch ?? fetch)(href, {
       headers: { range: `bytes=${start}-${end - 1}` },
       cache: 'no-store',
+      // Not `signal: undefined`, which would replace the one that a caller's `fetch` puts before these.
+      ...(signal && { signal }),
     });
   }
 
-  async function read(start: number, end: number): Promise<Uint8Array> {
-    const response = await request(start, end).catch(requestFailed);
+  async function read(start: number, end: number, signal?: AbortSignal): Promise<Uint8Array> {
+    const response = await request(start, end, signal).catch(requestFailed);
     const reason = objection(response, start, end);
     if (reason) {
       // The body may be the whole file. A failure to stop it matters less than the reason.

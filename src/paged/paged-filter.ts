@@ -2,9 +2,17 @@ import { checkFunction, checkKnownOptions, checkNumber } from '../arguments.js';
 import { joinBytes, type OwnBytes, viewOf } from '../bytes.js';
 import { corrupt } from '../codec/damage.js';
 import { decodeMetadata } from '../codec/metadata.js';
-import { CorruptFilterError, FilterError } from '../errors.js';
+import { CorruptFilterError, closedError, FilterError } from '../errors.js';
 import type { Hasher, Key, Keys } from '../filter.js';
 import { checkSameHasher, Hashing } from '../hashing/hashing.js';
+import {
+  abortable,
+  checkNotAborted,
+  checkSignal,
+  signalOf,
+  unlessAborted,
+  type WaitOptions,
+} from '../waiting/abort.js';
 import {
   decodePagedHeader,
   FULL_PAGE_BYTES,
@@ -26,6 +34,8 @@ export interface PagedOptions {
   hasher?: Hasher;
   /** Makes the requests for a URL, in place of the global `fetch`: to add headers, a timeout or retries. */
   fetch?: typeof fetch;
+  /** Makes the opening reject with the signal's reason. Each lookup takes a signal of its own. */
+  signal?: AbortSignal;
 }
 
 /** What a paged file holds. */
@@ -70,7 +80,13 @@ export function fileStats(header: PagedHeader): FilterFileStats {
 }
 
 function checkOpen(closing: Promise<void> | undefined): void {
-  if (closing) throw new FilterError('The filter is closed');
+  if (closing) throw closedError();
+}
+
+function readFailure(cause: unknown): FilterError {
+  if (cause instanceof FilterError) return cause;
+  const reason = (cause as Error | undefined)?.message ?? 'the read failed';
+  return new FilterError(`Cannot read the filter: ${reason}`, { cause });
 }
 
 /**
@@ -119,19 +135,24 @@ export class PagedFilter {
    * support range requests.
    */
   static async open(from: ByteSource | Blob | URL, options: PagedOptions = {}): Promise<PagedFilter> {
-    checkKnownOptions(options, ['cacheBytes', 'hasher', 'fetch']);
+    checkKnownOptions(options, ['cacheBytes', 'hasher', 'fetch', 'signal']);
     if (options.fetch !== undefined) checkFunction('fetch', options.fetch);
-    return PagedFilter.over(readerOf(from, options.fetch), options);
+    const reader = readerOf(from, options.fetch);
+    return abortable(options, () => PagedFilter.over(reader, options));
   }
 
   /** @internal */
   static async over(reader: RangeReader, options: PagedOptions): Promise<PagedFilter> {
-    const { cacheBytes = DEFAULT_CACHE_BYTES, hasher } = options;
+    const { cacheBytes = DEFAULT_CACHE_BYTES, hasher, signal } = options;
     checkNumber('cacheBytes', cacheBytes, cacheBytes >= 0, '0 or more');
-    const pieces = [await reader.read(0, FULL_PAGE_BYTES)];
+    const read = (start: number, end: number): Uint8Array | Promise<Uint8Array> => {
+      checkNotAborted(signal);
+      return reader.read(start, end, signal);
+    };
+    const pieces = [await read(0, FULL_PAGE_BYTES)];
     const length = pagedHeaderLength(pieces[0]);
     if (length > FULL_PAGE_BYTES && pieces[0].length === FULL_PAGE_BYTES) {
-      pieces.push(await reader.read(FULL_PAGE_BYTES, length));
+      pieces.push(await read(FULL_PAGE_BYTES, length));
     }
     return new PagedFilter(reader, pieces, hasher, cacheBytes);
   }
@@ -152,14 +173,19 @@ export class PagedFilter {
   }
 
   /** False if the key is definitely absent; true if it is present, or by chance. It reads at most one page. */
-  async mightContain(key: Key): Promise<boolean> {
-    checkOpen(this.#closing);
+  mightContain(key: Key): Promise<boolean>;
+  /** The same, until `signal` aborts. */
+  mightContain(key: Key, options?: WaitOptions): Promise<boolean>;
+  // The first signature lets a lookup be given to `map`, which passes an index.
+  async mightContain(key: Key, options?: WaitOptions): Promise<boolean> {
+    const signal = this.#begin(options);
     const hash = this.#hashing.hash(key);
     const low = hash[0];
     const high = hash[1];
     const { pageCount } = this.#header;
     const page = pageOf(low, high, pageCount);
-    const view = this.#cached(page) ?? this.#accept(page, await this.#read(page, 1));
+    const view =
+      this.#cached(page) ?? this.#accept(page, await unlessAborted(this.#read(page, 1, signal), signal));
     return pageContains(view, pageCount, low, high);
   }
 
@@ -167,17 +193,20 @@ export class PagedFilter {
    * `mightContain` for each key, in order, as 1 or 0. It reads each page once, takes neighbouring pages in
    * one read, and has at most 16 reads in flight. If one fails, the call rejects.
    */
-  async mightContainMany(keys: Keys): Promise<OwnBytes> {
-    checkOpen(this.#closing);
+  mightContainMany(keys: Keys): Promise<OwnBytes>;
+  /** The same, until `signal` aborts. No read starts after that. */
+  mightContainMany(keys: Keys, options?: WaitOptions): Promise<OwnBytes>;
+  async mightContainMany(keys: Keys, options?: WaitOptions): Promise<OwnBytes> {
+    const signal = this.#begin(options);
     const lookups = new LookupsByPage(keys, this.#hashing, this.#header.pageCount);
     // Workers share the generator. One that fails closes it, so that the others start no more reads.
     const spans = this.#spansToRead(lookups);
     const work = async (): Promise<void> => {
-      for (const [first, length] of spans) await this.#answerSpan(lookups, first, length);
+      for (const [first, length] of spans) await this.#answerSpan(lookups, first, length, signal);
     };
     const workers = Array.from({ length: Math.min(MAX_READS_IN_FLIGHT, lookups.pages.length) }, work);
-    // Settled, so that no read outlives the call.
-    for (const outcome of await Promise.allSettled(workers)) {
+    // Settled, so that no read outlives a call that was not aborted.
+    for (const outcome of await unlessAborted(Promise.allSettled(workers), signal)) {
       if (outcome.status === 'rejected') throw outcome.reason;
     }
     return lookups.answers;
@@ -195,18 +224,37 @@ export class PagedFilter {
     return this.#closing;
   }
 
+  /** `close`, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** Throws unless a lookup may start, and returns its signal. */
+  #begin(options: WaitOptions | undefined): AbortSignal | undefined {
+    checkOpen(this.#closing);
+    const signal = signalOf(options);
+    checkSignal(signal);
+    return signal;
+  }
+
   #cached(page: number): DataView | undefined {
     const view = this.#cache.get(page);
     if (view) this.#traffic.cacheHits++;
     return view;
   }
 
-  async #read(firstPage: number, pages: number): Promise<Uint8Array> {
+  async #read(firstPage: number, pages: number, signal: AbortSignal | undefined): Promise<Uint8Array> {
     checkOpen(this.#closing);
+    checkNotAborted(signal);
     const start = pageOffset(this.#header, firstPage);
     const length = pages * this.#header.pageBytes;
     this.#traffic.reads++;
-    const bytes = await this.#reader.read(start, start + length);
+    let bytes: Uint8Array;
+    try {
+      bytes = await this.#reader.read(start, start + length, signal);
+    } catch (cause) {
+      throw readFailure(cause);
+    }
     this.#traffic.bytesRead += bytes.length;
     if (bytes.length !== length) {
       throw new CorruptFilterError(
@@ -241,10 +289,15 @@ export class PagedFilter {
     yield* spans;
   }
 
-  async #answerSpan(lookups: LookupsByPage, first: number, length: number): Promise<void> {
+  async #answerSpan(
+    lookups: LookupsByPage,
+    first: number,
+    length: number,
+    signal: AbortSignal | undefined,
+  ): Promise<void> {
     const { pageBytes } = this.#header;
     const firstPage = lookups.pages[first];
-    const bytes = await this.#read(firstPage, length);
+    const bytes = await this.#read(firstPage, length, signal);
     for (let step = 0; step < length; step++) {
       const page = bytes.subarray(step * pageBytes, (step + 1) * pageBytes);
       lookups.answer(first + step, this.#accept(firstPage + step, page));

@@ -1,4 +1,5 @@
 import { checkFunction } from '../arguments.js';
+import { warnOfNearMisses } from '../near-misses.js';
 
 /** The option of a call that waits. */
 export interface WaitOptions {
@@ -20,6 +21,12 @@ export function checkNotAborted(signal: AbortSignal | undefined): void {
 export function checkSignal(signal: AbortSignal | undefined): void {
   if (signal !== undefined) checkFunction('signal.addEventListener', signal?.addEventListener);
   checkNotAborted(signal);
+}
+
+/** The signal of a call that has always ignored what follows its keys, such as the index that `map` passes. */
+export function signalOf(options: WaitOptions | undefined): AbortSignal | undefined {
+  warnOfNearMisses(options, ['signal']);
+  return options?.signal ?? undefined;
 }
 
 /** Settles as `work` does, or rejects as soon as `signal` aborts. */

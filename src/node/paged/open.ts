@@ -5,6 +5,7 @@ import { CorruptFilterError } from '../../errors.js';
 import { FULL_PAGE_BYTES } from '../../paged/header.js';
 import { PagedFilter, type PagedOptions } from '../../paged/paged-filter.js';
 import type { RangeReader } from '../../paged/range-reader.js';
+import { checkSignal, unlessAborted } from '../../waiting/abort.js';
 import { pathText } from '../path.js';
 import { readAt } from './file-io.js';
 
@@ -57,6 +58,23 @@ class FileReader implements RangeReader {
   }
 }
 
+async function openFile(name: string, options: PagedOptions): Promise<PagedFilter> {
+  // Opening a pipe would otherwise wait for a writer. The flag does nothing to a file, and Windows lacks it.
+  const file = await open(name, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const stats = await file.stat();
+    if (!stats.isFile()) {
+      throw new TypeError(
+        `Cannot open ${name}, which is a directory, device or pipe. Give the path of a file`,
+      );
+    }
+    return await PagedFilter.over(new FileReader(file, stats.size), options);
+  } catch (error) {
+    await file.close();
+    throw error instanceof CorruptFilterError ? new CorruptFilterError(`${name}: ${error.message}`) : error;
+  }
+}
+
 /**
  * Opens a file that `buildFilterFile` made, by reading its header alone. The file stays open until
  * `close()`, so the filter goes on answering from it when a later build takes its name.
@@ -71,19 +89,15 @@ export async function openFilter(
     );
   }
   const name = pathText(path);
-  checkKnownOptions(options, ['cacheBytes', 'hasher']);
-  // Opening a pipe would otherwise wait for a writer. The flag does nothing to a file, and Windows lacks it.
-  const file = await open(name, constants.O_RDONLY | constants.O_NONBLOCK);
+  checkKnownOptions(options, ['cacheBytes', 'hasher', 'signal']);
+  const signal = options.signal ?? undefined;
+  checkSignal(signal);
+  const opening = openFile(name, options);
   try {
-    const stats = await file.stat();
-    if (!stats.isFile()) {
-      throw new TypeError(
-        `Cannot open ${name}, which is a directory, device or pipe. Give the path of a file`,
-      );
-    }
-    return await PagedFilter.over(new FileReader(file, stats.size), options);
+    return await unlessAborted(opening, signal);
   } catch (error) {
-    await file.close();
-    throw error instanceof CorruptFilterError ? new CorruptFilterError(`${name}: ${error.message}`) : error;
+    // If it opens after the abort, nobody else has it to close.
+    opening.then((filter) => filter.close()).catch(() => {});
+    throw error;
   }
 }
