@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 import { CorruptFilterError, FilterError, PagedFilter } from 'might-contain';
 import { buildFilterFile } from 'might-contain/node';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openPage } from '../support/browser.js';
 import { needRuntime, outputOf, root } from '../support/programs.js';
 import { absent, built, endlessDownload, integers, staticServer, total } from './support.js';
@@ -14,6 +14,21 @@ async function served(headers) {
   const site = await staticServer(file.directory, headers);
   return { ...file, site, url: site.url('filter.mcp') };
 }
+
+/** Serves ranges within `bytes`, and leaves a range that goes past their end to `otherwise`. */
+const strict = (otherwise) => (bytes) => (request, response) => {
+  const [start, end] = request.headers.range?.match(/\d+/g).map(Number) ?? [];
+  if (end === undefined) return response.end(bytes);
+  if (end >= bytes.length) return otherwise(response, bytes);
+  return response.writeHead(206).end(bytes.subarray(start, end + 1));
+};
+
+const SMALL_FILE_SERVERS = {
+  'answers 200 to a range past the end': strict((response, bytes) => response.end(bytes)),
+  'answers 416 to a range past the end': strict((response) => response.writeHead(416).end()),
+  'ignores ranges, and compresses': (bytes) => (_, response) =>
+    response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(bytes)),
+};
 
 describe('in Node', () => {
   it('makes one request to open, and one for a lookup', async () => {
@@ -31,6 +46,58 @@ describe('in Node', () => {
   it('opens a file that is shorter than the first request', async () => {
     const site = await staticServer((await built(['a'])).directory);
     expect(await (await PagedFilter.open(site.url('filter.mcp'))).mightContain('a')).toBe(true);
+  });
+
+  describe.each(Object.entries(SMALL_FILE_SERVERS))('on a server that %s', (_, serving) => {
+    async function open(bytes) {
+      const site = await staticServer((await built([])).directory);
+      site.handler = serving(bytes);
+      return PagedFilter.open(site.url('filter.mcp'), { cacheBytes: 0 });
+    }
+
+    it('answers from a file under 4 KiB', async () => {
+      const filter = await open((await built(['a'], { errorRate: 1e-9 })).bytes);
+      expect([await filter.mightContain('a'), await filter.mightContain('b')]).toEqual([true, false]);
+      expect([...(await filter.mightContainMany(['b', 'a']))]).toEqual([0, 1]);
+    });
+
+    it('refuses one that is empty or cut short', async () => {
+      await expect(open(Buffer.alloc(0))).rejects.toThrow(/not a might-contain filter/);
+      await expect(open((await built(['a'])).bytes.subarray(0, 200))).rejects.toThrow(/it has 200 bytes/);
+    });
+  });
+
+  it.each([{}, { 'content-length': 4097 }])(
+    'refuses a whole file over 4 KiB, sent with %j',
+    async (headers) => {
+      const { site, url, bytes } = await served();
+      site.handler = (_, response) => response.writeHead(200, headers).end(bytes.subarray(0, 4097));
+      await expect(PagedFilter.open(url)).rejects.toThrow(/ignored the Range header/);
+    },
+  );
+
+  it('asks for no compression once, and for no cache', async () => {
+    const { site, url } = await served();
+    await PagedFilter.open(url);
+    expect(site.requests).toMatchObject([{ 'accept-encoding': 'identity', 'cache-control': 'no-cache' }]);
+  });
+
+  it("sends a signed URL as it is under React Native's fetch, and still asks for no cache", async () => {
+    const { site } = await served();
+    // What whatwg-fetch does.
+    class Rewriting {
+      url: string;
+      constructor(href, { cache } = { cache: 'default' }) {
+        this.url = ['no-store', 'no-cache'].includes(cache) ? `${href}&_=${Date.now()}` : href;
+      }
+    }
+    const real = fetch;
+    vi.stubGlobal('Request', Rewriting);
+    vi.stubGlobal('fetch', (href, init) => real(new Rewriting(href, init).url, { headers: init.headers }));
+    onTestFinished(() => void vi.unstubAllGlobals());
+    expect(await (await PagedFilter.open(site.url('filter.mcp?signature=s'))).mightContain(1)).toBe(true);
+    const sent = { url: '/filter.mcp?signature=s', 'cache-control': 'no-cache, no-store' };
+    expect(site.requests).toMatchObject([sent, sent]);
   });
 
   it('makes its requests through the fetch that it is given', async () => {
@@ -200,6 +267,24 @@ it('works in Chromium, from its own origin and another, and from a Blob', async 
   await buildFilterFile(path, integers(30_000, -29_000), { errorRate: 1e-6 });
   expect(await run(url)).toEqual({ singles: [true, true, false], hits: 2000, reads: 5 });
 });
+
+it.for(['bun', 'deno'] as const)(
+  'works in %s, on a server that would compress the whole file',
+  async (name, context) => {
+    const program = needRuntime(context, name);
+    const { site, url, bytes, directory } = await served();
+    site.handler = (request, response) =>
+      request.headers['accept-encoding'].includes('gzip')
+        ? response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(bytes))
+        : strict(undefined)(bytes)(request, response);
+    writeFileSync(
+      join(directory, 'main.mjs'),
+      await script(`console.log(JSON.stringify(await exercise('${url}')));`),
+    );
+    const args = name === 'deno' ? ['run', `--allow-net=${url.host}`, 'main.mjs'] : ['main.mjs'];
+    expect(JSON.parse(await outputOf(program, args, { cwd: directory }))).toEqual(SOUND);
+  },
+);
 
 it('works in workerd, where one filter serves many requests', async (context) => {
   const workerd = needRuntime(context, 'workerd');
