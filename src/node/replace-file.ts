@@ -42,7 +42,13 @@ function copyPermissions(descriptor: number, { uid, gid, mode }: Stats): void {
   } catch {
     // Not a member of the old file's group: the file gets ours, as any new one would.
   }
-  fchmodSync(descriptor, mode & 0o777);
+  try {
+    fchmodSync(descriptor, mode & 0o777);
+  } catch (error) {
+    // SMB, FAT and some FUSE mounts set every file's mode themselves, and refuse to change it.
+    const { code = '' } = error as NodeJS.ErrnoException;
+    if (!['EACCES', 'ENOSYS', 'ENOTSUP', 'EPERM'].includes(code)) throw error;
+  }
 }
 
 /** Makes a rename survive a power cut. */

@@ -66,6 +66,22 @@ test.each([
   expect([outcome, readdirSync(directory)]).toEqual([left.length ? undefined : code, left]);
 });
 
+test.each([
+  ['EPERM', true],
+  ['ENOTSUP', true],
+  ['EIO', false],
+])('where setting the mode fails with %s, a file is replaced: %s', async (code, isReplaced) => {
+  const directory = temporaryDirectory();
+  const path = join(directory, 'filter.bin');
+  writeFileSync(path, 'old');
+  intercept(fs, 'fchmodSync', () => {
+    throw Object.assign(new Error(code), { code });
+  });
+  const outcome = await saveFilter(path, filter).catch((error) => error.code);
+  expect([outcome, readdirSync(directory)]).toEqual([isReplaced ? undefined : code, ['filter.bin']]);
+  expect(readFileSync(path)).toEqual(Buffer.from(isReplaced ? filter.toBytes() : 'old'));
+});
+
 test('removes the temporary files of processes that ended, and very old ones, and no other', async () => {
   const directory = temporaryDirectory();
   const path = join(directory, 'filter.bin');
