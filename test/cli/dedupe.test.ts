@@ -98,6 +98,22 @@ it('waits for a slow reader, and saves no state if the reader leaves', async () 
   expect(readdirSync(pathOf('.'))).toEqual([]);
 });
 
+it.each(['made', 'replaced'])('does not undo a state that was %s while it ran', async (change) => {
+  if (change === 'replaced') run('dedupe --state seen.bin', 'old\n');
+  const child = start('dedupe --state seen.bin');
+  const [exit, errors] = [once(child, 'exit'), text(child.stderr)];
+  // Once it prints a record it has read the state, and it cannot save until its input ends.
+  child.stdin.write('a\n');
+  await once(child.stdout, 'data');
+  const other = BloomFilter.from(['other']).toBytes();
+  put('seen.bin', other);
+  child.stdin.end();
+  expect(await exit).toEqual([2, null]);
+  expect(await errors).toMatch(/seen\.bin was replaced while this command ran/);
+  expect(get('seen.bin').equals(other)).toBe(true);
+  expect(readdirSync(pathOf('.'))).toEqual(['seen.bin']);
+});
+
 function runInto(path, ...args) {
   const output = openSync(path, 'a');
   const options = { cwd: pathOf('.'), stdio: ['ignore', output, 'pipe'], encoding: 'utf8' };

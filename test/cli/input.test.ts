@@ -203,6 +203,17 @@ describe('a table', () => {
     await expect(read(`${text}z,\n`, { column: 'b' })).rejects.toThrow('line 100004: no key');
   });
 
+  it.each(['id', 'naïve', '3'])(
+    'skips a header that is repeated in a later read, for column %s',
+    async (column) => {
+      // Rows with no quotes, and more than a read of them, so that the header comes in a block of plain rows.
+      const [header, rows] = ['id,naïve,last\n', '1,2,3\n'.repeat(20_000)];
+      const { keys, text } = await read(header + rows + header + rows, { column });
+      expect([keys.length, new Set(keys).size]).toEqual([40_000, 1]);
+      expect(text === header + rows + rows).toBe(true);
+    },
+  );
+
   it('prints one header for several files, and only if it fits them all', async () => {
     const options = { column: 'b' };
     expect((await read(['Title\na,b\n1,x', 'A,B\n2,y\n'], options)).text).toBe('a,b\n1,x\n2,y\n');
