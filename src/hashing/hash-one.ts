@@ -4,7 +4,6 @@ import { viewOf } from '../bytes.js';
 import type { Hasher, Key } from '../filter.js';
 import type { KeyWriter } from './key-writer.js';
 import { longKeyBytes } from './keys.js';
-import type { HashKernel, Scratch } from './scratch.js';
 import { NOT_WRITTEN, type TextCopier } from './text-copier.js';
 import { xxh64 } from './xxh64.js';
 
@@ -19,7 +18,7 @@ export function hashLongKey(key: Key, seed: number, words: Int32Array): void {
 
 /** A closure, so that V8 compiles the kernel and the arrays into its callers as constants. */
 export function createHashOne(
-  { one }: HashKernel,
+  { one }: { one(length: number, seed: number): void },
   { hashText }: TextCopier,
   { write }: KeyWriter,
   words: Int32Array,
@@ -34,7 +33,12 @@ export function createHashOne(
 }
 
 /** Gives a user's hash of a key. The hasher gets a copy of the bytes, so it may use a filter itself. */
-export function hashWith(hasher: Hasher, key: Key, seed: number, { writer, words }: Scratch): Int32Array {
+export function hashWith(
+  hasher: Hasher,
+  key: Key,
+  seed: number,
+  { writer, words }: { writer: KeyWriter; words: Int32Array },
+): Int32Array {
   const end = writer.write(key, 0);
   const hash = hasher.hash(end === NOT_WRITTEN ? longKeyBytes(key) : writer.bytes.slice(0, end), seed);
   if (typeof hash !== 'bigint') throw wrongType(`The result of hasher ${hasher.name}`, 'a bigint', hash);
