@@ -1,23 +1,10 @@
 // Filters that other npm packages saved as JSON.
 
 import { typeName, wrongType } from '../arguments.js';
-import type { OwnBytes } from '../bytes.js';
 import { CorruptFilterError } from '../errors.js';
-import type { Key, Keys } from '../filter.js';
 import { openBloomFilters } from './npm-bloom-filters.js';
 import { openBloomfilter } from './npm-bloomfilter.js';
-
-/** A read-only copy of a filter that another package saved. It gives that package's answers. */
-export interface SavedFilter {
-  /** The package that saved it. */
-  readonly kind: 'bloom-filters' | 'bloomfilter';
-  /** The size of its tables. */
-  readonly byteLength: number;
-  /** False if the key is definitely absent; true if it is present, or by chance. */
-  mightContain(key: Key): boolean;
-  /** `mightContain` for each key, in order, as 1 or 0. */
-  mightContainMany(keys: Keys): OwnBytes;
-}
+import type { SavedFilter } from './saved-filter.js';
 
 function parse(text: string): unknown {
   try {

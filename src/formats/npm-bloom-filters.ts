@@ -7,8 +7,8 @@ import { xxh64Pair } from '../hashing/foreign/xxh64.js';
 import { MAX_TABLE_BYTES } from '../sizing/limits.js';
 import { remainder, visitBit } from './bits.js';
 import { malformed, storedCount, unsupported } from './checks.js';
-import type { SavedFilter } from './foreign-json.js';
 import { anyHas, hasEach } from './foreign-table.js';
+import type { SavedFilter } from './saved-filter.js';
 
 type Fields = Record<string, unknown>;
 

@@ -4,7 +4,7 @@ import type { Key } from '../filter.js';
 import { checkKeys, isIndexed, numberAsText } from '../hashing/keys.js';
 import { remainder } from './bits.js';
 import { malformed, storedCount, unsupported } from './checks.js';
-import type { SavedFilter } from './foreign-json.js';
+import type { SavedFilter } from './saved-filter.js';
 
 const SYSTEM = 'bloomfilter';
 

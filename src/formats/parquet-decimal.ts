@@ -2,7 +2,7 @@
 import { checkInteger, isBytes, wrongType } from '../arguments.js';
 import type { Key } from '../filter.js';
 import { bigEndianBytes, type Codec, checkedBytes, UNKNOWN } from './parquet-codec.js';
-import type { ParquetColumn } from './parquet-column.js';
+import type { ParquetColumn } from './parquet-schema.js';
 
 const DECIMAL_TEXT = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 

@@ -21,8 +21,9 @@ import {
 } from './checks.js';
 import type { ForeignFilter } from './foreign-filter.js';
 import { type Candidates, UNKNOWN } from './parquet-codec.js';
-import { Column, type ParquetColumn, type ParquetValue } from './parquet-column.js';
+import { Column, type ParquetValue } from './parquet-column.js';
 import { decodeHeader, encodeHeader, SYSTEM } from './parquet-header.js';
+import type { ParquetColumn } from './parquet-schema.js';
 
 /** The options that say what a Parquet filter's keys are. Pass one or the other. */
 export interface ParquetOptions extends KeyTypeOptions {
