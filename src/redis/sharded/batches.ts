@@ -1,10 +1,6 @@
 // Turns keys into hashes of their own, since those that `Hashing` lends do not last past an `await`.
-import type { Key, Keys } from '../../filter.js';
 import type { Hashing } from '../../hashing/hashing.js';
-import { checkKeys, isPage } from '../../hashing/keys.js';
-import { drain, type Source } from '../../sources/drain.js';
 import type { Feed } from '../../sources/intake.js';
-import { checkNotAborted } from '../../waiting/abort.js';
 
 /** The keys that are sorted into commands together: about a command's worth for each of 700 shards. */
 export const WINDOW_KEYS = 65536;
@@ -33,48 +29,6 @@ export class HashList {
     this.length = 0;
     return words;
   }
-}
-
-/** Keys that are at hand, a window at a time, so that a call has read a short list by the time that it returns. */
-async function feedAtHand(items: Iterable<unknown>, take: (batch: Keys) => unknown): Promise<void> {
-  checkKeys(items as Keys);
-  const iterator = keysIn(items);
-  let more = true;
-  function* window(): Generator<Key> {
-    for (let count = 0; count < WINDOW_KEYS; count++) {
-      const step = iterator.next();
-      more = !step.done;
-      if (step.done) return;
-      yield step.value;
-    }
-  }
-  try {
-    while (more) {
-      const sending = take(window());
-      if (sending) await sending;
-    }
-  } finally {
-    iterator.return(undefined);
-  }
-}
-
-function* keysIn(items: Iterable<unknown>): Generator<Key> {
-  for (const item of items) {
-    if (isPage(item)) yield* item;
-    else yield item as Key;
-  }
-}
-
-/** The reading of any source of keys. */
-export function feedOf(keys: Source, signal: AbortSignal | undefined): Feed {
-  return async (take) => {
-    checkNotAborted(signal);
-    if (isPage(keys) && keys.length <= WINDOW_KEYS && !(Array.isArray(keys) && keys.some(isPage)))
-      await take(keys);
-    else if (Symbol.asyncIterator in Object(keys) || 'getReader' in Object(keys))
-      await drain(keys, take, { signal });
-    else await feedAtHand(keys as Iterable<unknown>, take);
-  };
 }
 
 /**

@@ -1,10 +1,9 @@
 import type { FilterStats, Key } from '../../filter.js';
 import type { Hashing } from '../../hashing/hashing.js';
-import { warnOfNearMisses } from '../../near-misses.js';
 import { checkSource, type Source } from '../../sources/drain.js';
-import { ADD_FEED, type Feed } from '../../sources/intake.js';
-import type { WaitOptions } from '../../waiting/abort.js';
-import { answerAll, feedOf, streamHashes } from './batches.js';
+import { ADD_FEED, type Feed, feedOf } from '../../sources/intake.js';
+import { signalOf, type WaitOptions } from '../../waiting/abort.js';
+import { answerAll, streamHashes, WINDOW_KEYS } from './batches.js';
 import { Calls } from './calls.js';
 import type { CommandListener, HashBatch, Operation } from './table.js';
 import { TickQueue } from './tick-queue.js';
@@ -16,12 +15,6 @@ export interface Backend {
   stats(): Promise<FilterStats>;
   /** Finds the lost shards, has `refill` write every key to them, and declares them whole. Resolves to their number. */
   repair(refill: (write: (batch: HashBatch) => Promise<void>) => Promise<void>): Promise<number>;
-}
-
-/** These calls have always ignored what follows their keys, such as the index that `forEach` passes. */
-function signalOf(options: WaitOptions | undefined): AbortSignal | undefined {
-  warnOfNearMisses(options, ['signal']);
-  return options?.signal ?? undefined;
 }
 
 function batchOf(
@@ -91,7 +84,7 @@ export abstract class KeyMethods {
   /** Adds any number of keys in bounded memory. If one is bad, the keys before it stay added. */
   addAll(keys: Source, options?: WaitOptions): Promise<void> {
     const signal = signalOf(options);
-    return this[ADD_FEED](feedOf(keys, signal), signal);
+    return this[ADD_FEED](feedOf(keys, WINDOW_KEYS, signal), signal);
   }
 
   /** @internal */
@@ -113,7 +106,7 @@ export abstract class KeyMethods {
     checkSource('keys', keys);
     const signal = signalOf(options);
     const refill = (write: (batch: HashBatch) => Promise<void>): Promise<void> =>
-      streamHashes(feedOf(keys, signal), this.#backend.hashing, (hashes) =>
+      streamHashes(feedOf(keys, WINDOW_KEYS, signal), this.#backend.hashing, (hashes) =>
         write(batchOf('refill', hashes, signal)),
       );
     return this.calls.run(() => this.#backend.repair(refill), signal);
@@ -142,7 +135,10 @@ export abstract class KeyMethods {
 
   #answerAll(operation: Operation, keys: Source, signal: AbortSignal | undefined): Promise<Uint8Array> {
     const send = (hashes: Int32Array): Promise<Uint8Array> => this.#send(operation, hashes, signal);
-    return this.calls.run(() => answerAll(feedOf(keys, signal), this.#backend.hashing, send), signal);
+    return this.calls.run(
+      () => answerAll(feedOf(keys, WINDOW_KEYS, signal), this.#backend.hashing, send),
+      signal,
+    );
   }
 
   #queue(operation: Operation): TickQueue {
