@@ -1,9 +1,10 @@
 // The long run of the history tests, on the last build. Set REDIS_SERVER to run another server, such as Valkey.
 //   node scripts/fleet.mjs [--deployment single|sentinel|cluster]... [--subject replicated|trusting|bloom|expiring|group]...
-//                          [--seed 1] [--seeds 3] [--rounds 48]
+//                          [--seed 1] [--seeds 3] [--rounds 48] [--beside <another build's redis.js, for one process>]
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 import { check } from '../test/fleet/checker.mjs';
 import { DEPLOYMENTS } from '../test/fleet/deployments.mjs';
@@ -16,6 +17,7 @@ const { values } = parseArgs({
     subject: { type: 'string', multiple: true, default: Object.keys(SUBJECTS) },
     seed: { type: 'string', default: '1' },
     seeds: { type: 'string', default: '3' },
+    beside: { type: 'string' },
     rounds: { type: 'string', default: '48' },
   },
 });
@@ -43,6 +45,7 @@ async function run(deployment, seed) {
     seed,
     rounds,
     subjects: values.subject,
+    beside: values.beside && pathToFileURL(values.beside).href,
     onRound,
   });
   let passed = !failure;

@@ -94,6 +94,7 @@ export async function runFleet({
   serverFaults = Object.keys(SERVER_FAULTS),
   workerFaults = Object.keys(WORKER_FAULTS),
   entry = 'might-contain/redis',
+  beside = entry,
   onRound = () => {},
 }) {
   const directory = mkdtempSync(join(tmpdir(), 'might-contain-fleet-'));
@@ -105,7 +106,18 @@ export async function runFleet({
     const { address, groups, switchOver } = await DEPLOYMENTS[deployment](defer);
     const workers = LIBRARIES.map(
       (library, index) =>
-        new Worker({ seed, entry, library, address, directory, subjects, founder: index === 0 }, events),
+        new Worker(
+          {
+            seed,
+            entry: index === 1 ? beside : entry,
+            library,
+            address,
+            directory,
+            subjects,
+            founder: index === 0,
+          },
+          events,
+        ),
     );
     defer(() => Promise.all(workers.map((worker) => worker.stop())));
     const recover = () => Promise.all(workers.map((worker) => worker.order('recover')));

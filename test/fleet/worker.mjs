@@ -105,7 +105,7 @@ class Service {
       const { filter, destroy } = this.#parts;
       await destroy();
       await this.#open({ founder: true });
-      void filter.close();
+      void filter.close?.();
       return {};
     };
     while (!(await this.#call('recreate', recreate))) await sleep(TICK_MILLISECONDS);
