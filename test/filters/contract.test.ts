@@ -6,14 +6,19 @@ import { CorruptFilterError, filterFromBytes, IncompatibleFiltersError } from 'm
 import { fnv1a, murmur3 } from 'might-contain/hashers';
 import { describe, expect, test } from 'vitest';
 import { anyKey, check, distinctKeys, range, strangers, users } from '../support/keys.js';
-import { KINDS, MUTABLE_KINDS, STOPPED_CLOCK, sameBytes } from '../support/kinds.js';
+import { EXACT_KIND, KINDS, MUTABLE_KINDS, STOPPED_CLOCK, sameBytes } from '../support/kinds.js';
 import { hits, mostHits } from '../support/statistics.mjs';
 
 const anyRate = fc.constantFrom(0.5, 0.1, 0.01, 1e-4, 1e-8);
 const anySeed = fc.maxSafeNat();
 const singly = (filter, keys) => Uint8Array.from(keys, (key) => Number(filter.mightContain(key)));
 
-describe.each(KINDS)('$className', ({ name, className, Class, holding, open, clock, readOnly, version2 }) => {
+const ALL_KINDS = [...KINDS, EXACT_KIND];
+
+describe.each(ALL_KINDS)('$className', (kind) => {
+  const { name, className, Class, holding, open, clock, readOnly, version2 } = kind;
+  const takesRate = kind !== EXACT_KIND;
+
   test('has every key it was given, of any type', () => {
     check(
       fc.property(distinctKeys(150), anyRate, anySeed, (keys, rate, seed) => {
@@ -108,7 +113,8 @@ describe.each(KINDS)('$className', ({ name, className, Class, holding, open, clo
 
   test('stores at most 96 bytes beyond its tables, and the 24 that version 2 adds', () => {
     const filter = holding(users(1000));
-    const oneStage = name === 'scalable-bloom' ? 16 : 0;
+    // These two are made of stages, and store two more parameters for one.
+    const oneStage = name === 'scalable-bloom' || name === 'exact' ? 16 : 0;
     const extension = version2 ? 24 : 0;
     expect(filter.toBytes().length - filter.byteLength - oneStage - extension).toBeLessThanOrEqual(96);
   });
@@ -125,16 +131,16 @@ describe.each(KINDS)('$className', ({ name, className, Class, holding, open, clo
 
   test('is not opened as another kind', () => {
     const bytes = holding(users(5)).toBytes();
-    for (const other of KINDS.filter((kind) => kind.name !== name)) {
+    for (const other of ALL_KINDS.filter((each) => each !== kind)) {
       expect(() => other.open(bytes)).toThrow(IncompatibleFiltersError);
       expect(() => other.open(bytes)).toThrow(`is of kind ${name},`);
     }
   });
 
   test('keeps different keys apart, and equal keys together', () => {
-    const filter = holding([1, Uint8Array.of(0xff), 'é', 0, Number.NaN, 'caf\u00e9'], 1e-7);
-    expect(hits(filter, range(1000, Number, 2))).toBe(0);
-    expect(hits(filter, ['1', Uint8Array.of(0xfe), 'cafe\u0301', 1.5])).toBe(0);
+    const others = [...range(1000, Number, 2), '1', Uint8Array.of(0xfe), 'cafe\u0301', 1.5];
+    const filter = holding([1, Uint8Array.of(0xff), 'é', 0, Number.NaN, 'caf\u00e9'], 1e-7, {}, others);
+    expect(hits(filter, others)).toBe(0);
     const foreign = runInNewContext('new Uint8Array([9, 255, 9]).subarray(1, 2)');
     expect(hits(filter, [1n, foreign, Buffer.from('é'), -0, 0 / 0])).toBe(5);
   });
@@ -170,7 +176,7 @@ describe.each(KINDS)('$className', ({ name, className, Class, holding, open, clo
     expect(() => holding(['a']).mightContainMany(keys)).toThrow(/keys must be an iterable/);
   });
 
-  test.each([0, 1, 7, -0.1, Number.NaN, 1e-30])('refuses the rate %d', (rate) => {
+  test.runIf(takesRate).each([0, 1, 7, -0.1, Number.NaN, 1e-30])('refuses the rate %d', (rate) => {
     expect(() => holding(users(100), rate)).toThrow(RangeError);
   });
 
@@ -194,18 +200,21 @@ describe.each(KINDS)('$className', ({ name, className, Class, holding, open, clo
   test('reads well in console.log, and exposes no internals', () => {
     const filter = holding(users(100), 0.02);
     expect(filter.kind).toBe(name);
-    expect(inspect(filter)).toMatch(new RegExp(`^${className} \\{\\s+capacity: 100,\\s+errorRate: 0.02,`));
+    const rate = takesRate ? 0.02 : filter.stats().errorRate;
+    expect(inspect(filter)).toMatch(new RegExp(`^${className} \\{\\s+capacity: 100,\\s+errorRate: ${rate},`));
     expect(Object.keys(filter)).toEqual([]);
     expect(() => Object.assign(filter, { kind: 'other' })).toThrow(TypeError);
   });
 
   test.skipIf(!Class.from)('from treats its input as a set, and leaves it alone', () => {
     const keys = Object.freeze([...users(300), ...users(300), ...Array(50).fill('user:7')]);
-    const filter = Class.from(keys.values());
-    expect(filter.stats()).toMatchObject({ capacity: 300, errorRate: 0.01, saturated: false });
+    const from = takesRate ? (...args) => Class.from(...args) : holding;
+    const filter = from(keys.values());
+    expect(filter.stats()).toMatchObject({ capacity: 300, saturated: false });
+    if (takesRate) expect(filter.stats().errorRate).toBe(0.01);
     expect(hits(filter, keys)).toBe(keys.length);
-    expect(sameBytes(filter, Class.from(users(300).reverse()))).toBe(true);
-    expect(hits(Class.from([], 0.5), strangers(5000))).toBe(0);
+    expect(sameBytes(filter, from(users(300).reverse()))).toBe(true);
+    expect(hits(from([], 0.5), strangers(5000))).toBe(0);
   });
 });
 

@@ -5,6 +5,8 @@ export const STOPPED_CLOCK = { ttl: 1000, now: () => 5000 };
 
 const VERSION_1_KINDS = 8;
 
+const NON_MEMBERS = Array.from({ length: 2000 }, (_, index) => `non-member:${index}`);
+
 /** The kinds that do something else than err more often when they are full. */
 const LIMITS = {
   'scalable-bloom': { unbounded: true },
@@ -43,6 +45,23 @@ export function kindsOf(library) {
 }
 
 export const KINDS = kindsOf(sourceLibrary);
+
+/**
+ * An exact set is not in `KINDS`, since no capacity and rate describe it. `holding` ignores the rate, and takes
+ * `nonMembers`: the keys that must get false.
+ */
+export const EXACT_KIND = {
+  name: 'exact',
+  className: 'ExactFilter',
+  Class: sourceLibrary.ExactFilter,
+  holding: (keys, _errorRate, options, nonMembers = NON_MEMBERS) =>
+    sourceLibrary.ExactFilter.from(keys, nonMembers, options),
+  open: (bytes, options) => sourceLibrary.ExactFilter.fromBytes(bytes, options),
+  clock: {},
+  readOnly: true,
+  version2: true,
+};
+
 export const MUTABLE_KINDS = KINDS.filter((kind) => !kind.readOnly);
 
 /** Whether two filters are stored as the same bytes. Faster than a deep comparison. */
