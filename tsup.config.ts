@@ -25,7 +25,7 @@ const kinds = [...readFileSync('src/filters/kinds.ts', 'utf8').matchAll(/from '\
  * such as Next.js's, cannot drop an unused class from a file.
  */
 const separateChunks = Object.fromEntries(
-  [...kinds.map(([, file]) => `filters/${file}`), 'filters/any-kind'].map((path) => [
+  [...kinds.map(([, file]) => `filters/${file}`), 'filters/ribbon-map', 'filters/any-kind'].map((path) => [
     `parts/${path.replaceAll('/', '-')}`,
     `src/${path}.ts`,
   ]),

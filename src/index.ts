@@ -26,6 +26,7 @@ export { type AnyFilter, type AnyFilterOptions, filterFromBytes } from './filter
 export type { BloomOptions, SharedFilterHandle } from './filters/bit-filter.js';
 export { compareFilters, type FilterComparison } from './filters/compare.js';
 export * from './filters/kinds.js';
+export { RibbonMap } from './filters/ribbon-map.js';
 export { backend } from './hashing/scratch.js';
 export * from './paged/index.js';
 export * from './patterns/index.js';

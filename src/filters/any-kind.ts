@@ -1,18 +1,17 @@
 import type { Bytes } from '../bytes.js';
-import { inReleaseOrder } from '../codec/header.js';
-import type { OpenOptions, ReadonlyMembershipFilter, SaturationOptions } from '../filter.js';
+import { corrupt } from '../codec/damage.js';
+import { type Header, inReleaseOrder } from '../codec/header.js';
+import { IncompatibleFiltersError } from '../errors.js';
+import type { OpenOptions, SaturationOptions } from '../filter.js';
 import type { BloomOptions } from './bit-filter.js';
 import type { ClockOptions } from './expiring-bloom.js';
-import type { Kind } from './kind.js';
+import { checkCommonOptions, type Kind } from './kind.js';
 import * as classes from './kinds.js';
-import { openBytes } from './open.js';
+import { openChosen } from './open.js';
 import type { Structure } from './structure.js';
 
 /** A filter of any of this package's kinds. Narrow it by its `kind`, or with `instanceof`. */
-export type AnyFilter = Extract<
-  (typeof classes)[keyof typeof classes]['prototype'],
-  ReadonlyMembershipFilter
->;
+export type AnyFilter = (typeof classes)[keyof typeof classes]['prototype'];
 
 /** The options for opening a saved filter of any kind. A kind that does not support `shared` or `onSaturated` refuses it. */
 export type AnyFilterOptions = OpenOptions & SaturationOptions & ClockOptions & Pick<BloomOptions, 'shared'>;
@@ -23,7 +22,21 @@ export function allKinds(): Kind<Structure, AnyFilter>[] {
   return kinds.sort((one, other) => inReleaseOrder(one.name, other.name));
 }
 
+/**
+ * The kind of filter that a header describes, once the options are checked against it.
+ * @internal
+ */
+export function anyKindToOpen(header: Header, options: AnyFilterOptions): Kind<Structure, AnyFilter> {
+  if (header.kind === 'ribbon-map') {
+    throw new IncompatibleFiltersError('This is a map, and not a filter. Use RibbonMap.fromBytes');
+  }
+  const kind = allKinds().find(({ name }) => name === header.kind);
+  if (!kind) throw corrupt(`kind ${header.kind} needs a newer might-contain`);
+  checkCommonOptions(kind, options);
+  return kind;
+}
+
 /** Opens the result of `toBytes`, whatever its kind. */
-export function filterFromBytes(bytes: Bytes, options?: AnyFilterOptions): AnyFilter {
-  return openBytes(allKinds(), bytes, options);
+export function filterFromBytes(bytes: Bytes, options: AnyFilterOptions = {}): AnyFilter {
+  return openChosen((header) => anyKindToOpen(header, options), bytes, options);
 }

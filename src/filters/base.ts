@@ -17,7 +17,7 @@ import type {
   SaveOptions,
 } from '../filter.js';
 import { copyParts, type Parts } from './kind.js';
-import type { MutableStructure, Structure } from './structure.js';
+import type { MutableStructure, StoredStructure, Structure } from './structure.js';
 
 /**
  * Registered, so that it is the same symbol where a program loads both the ESM and the CommonJS build.
@@ -31,7 +31,7 @@ export function partsOf(filter: unknown): Parts | undefined {
 }
 
 /** The header of a filter as it is now. */
-export function headerOf(parts: Parts, metadata?: unknown): Header {
+export function headerOf(parts: Parts<StoredStructure>, metadata?: unknown): Header {
   const { hashing } = parts;
   return {
     // First, since these two may run code of the user's that changes the filter.
@@ -46,7 +46,7 @@ export function headerOf(parts: Parts, metadata?: unknown): Header {
 }
 
 /** What is stored of a filter. */
-export function frameOf(parts: Parts, metadata?: unknown): Frame {
+export function frameOf(parts: Parts<StoredStructure>, metadata?: unknown): Frame {
   return [encodeHeader(headerOf(parts, metadata)), ...parts.structure.tables()];
 }
 

@@ -131,12 +131,12 @@ export class BinaryFuseFilter extends BaseFilter<'binary-fuse'> {
 
   /** Opens the result of `toBytes`. */
   static fromBytes(bytes: Bytes, options?: OpenOptions): BinaryFuseFilter {
-    return openBytes([binaryFuseKind], bytes, options);
+    return openBytes(binaryFuseKind, bytes, options);
   }
 
   /** Opens the result of `toJSON`, or its JSON text. */
   static fromJSON(json: object | string, options?: OpenOptions): BinaryFuseFilter {
-    return openBytes([binaryFuseKind], bytesFromJSON(json), options);
+    return openBytes(binaryFuseKind, bytesFromJSON(json), options);
   }
 
   mightContain(key: Key): boolean {

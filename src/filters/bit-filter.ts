@@ -5,7 +5,14 @@ import type { FilterOptions, OpenOptions, SaturationOptions } from '../filter.js
 import { type BitTable, countSetBits, wordsOf } from '../tables/bit-table.js';
 import { COUNT_BYTES, type SharedBytes } from '../tables/shared-memory.js';
 import { headerOf, MutableFilter, mergeable, PARTS } from './base.js';
-import { type Blueprint, copyParts, type Kind, Parts, type RuntimeOptions } from './kind.js';
+import {
+  type Blueprint,
+  checkCommonOptions,
+  copyParts,
+  type Kind,
+  Parts,
+  type RuntimeOptions,
+} from './kind.js';
 import { storedHashing, storedKind } from './open.js';
 
 /** The options of `BloomFilter` and `BlockedBloomFilter`. */
@@ -37,10 +44,11 @@ export function attachFilter<Table extends BitTable, Filter>(
 ): Filter {
   const header = handle?.description;
   const fits = (): boolean =>
-    storedKind([kind], header).byteLength(header) + COUNT_BYTES <= handle.buffer.byteLength;
+    storedKind(kind, header).byteLength(header) + COUNT_BYTES <= handle.buffer.byteLength;
   if (!(header && handle.buffer instanceof SharedArrayBuffer && fits()))
     throw wrongType('handle', 'from share()', handle);
-  const hashing = storedHashing(kind, header, options);
+  checkCommonOptions(kind, options);
+  const hashing = storedHashing(header, options);
   return kind.wrap(new Parts(kind, kind.create(header, options, handle), header, hashing, options));
 }
 

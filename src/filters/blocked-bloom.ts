@@ -86,12 +86,12 @@ export class BlockedBloomFilter extends BitFilter<'blocked-bloom'> {
 
   /** Opens the result of `toBytes`. */
   static fromBytes(bytes: Bytes, options?: Omit<BloomOptions, 'seed'>): BlockedBloomFilter {
-    return openBytes([blockedBloomKind], bytes, options);
+    return openBytes(blockedBloomKind, bytes, options);
   }
 
   /** Opens the result of `toJSON`, or its JSON text. */
   static fromJSON(json: object | string, options?: Omit<BloomOptions, 'seed'>): BlockedBloomFilter {
-    return openBytes([blockedBloomKind], bytesFromJSON(json), options);
+    return openBytes(blockedBloomKind, bytesFromJSON(json), options);
   }
 
   /** Opens, without copying, a filter that another thread gave out with `share()`. */

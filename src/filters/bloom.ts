@@ -85,12 +85,12 @@ export class BloomFilter extends BitFilter<'bloom'> {
 
   /** Opens the result of `toBytes`. */
   static fromBytes(bytes: Bytes, options?: Omit<BloomOptions, 'seed'>): BloomFilter {
-    return openBytes([bloomKind], bytes, options);
+    return openBytes(bloomKind, bytes, options);
   }
 
   /** Opens the result of `toJSON`, or its JSON text. */
   static fromJSON(json: object | string, options?: Omit<BloomOptions, 'seed'>): BloomFilter {
-    return openBytes([bloomKind], bytesFromJSON(json), options);
+    return openBytes(bloomKind, bytesFromJSON(json), options);
   }
 
   /** Opens, without copying, a filter that another thread gave out with `share()`. */

@@ -154,12 +154,12 @@ export class CountingBloomFilter
 
   /** Opens the result of `toBytes`. */
   static fromBytes(bytes: Bytes, options?: OpenOptions & SaturationOptions): CountingBloomFilter {
-    return openBytes([countingBloomKind], bytes, options);
+    return openBytes(countingBloomKind, bytes, options);
   }
 
   /** Opens the result of `toJSON`, or its JSON text. */
   static fromJSON(json: object | string, options?: OpenOptions & SaturationOptions): CountingBloomFilter {
-    return openBytes([countingBloomKind], bytesFromJSON(json), options);
+    return openBytes(countingBloomKind, bytesFromJSON(json), options);
   }
 
   mightContain(key: Key): boolean {

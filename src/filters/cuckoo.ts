@@ -232,12 +232,12 @@ export class CuckooFilter extends MutableFilter<'cuckoo'> implements DeletableMe
 
   /** Opens the result of `toBytes`. */
   static fromBytes(bytes: Bytes, options?: OpenOptions & SaturationOptions): CuckooFilter {
-    return openBytes([cuckooKind], bytes, options);
+    return openBytes(cuckooKind, bytes, options);
   }
 
   /** Opens the result of `toJSON`, or its JSON text. */
   static fromJSON(json: object | string, options?: OpenOptions & SaturationOptions): CuckooFilter {
-    return openBytes([cuckooKind], bytesFromJSON(json), options);
+    return openBytes(cuckooKind, bytesFromJSON(json), options);
   }
 
   mightContain(key: Key): boolean {

@@ -11,7 +11,7 @@ import { EXTRA_OVERREAD_BYTES, Ribbon, type RibbonShape, ribbonBytes } from '../
 import { exactSource } from '../ribbon/sources.js';
 import { BaseFilter } from './base.js';
 import { type Blueprint, builtParts, type Kind, Parts } from './kind.js';
-import { BUILD_OPTIONS, openStatic, refusePlan } from './static.js';
+import { BUILD_OPTIONS, openStatic } from './static.js';
 import type { Structure } from './structure.js';
 
 /** The stored parameters leave out what never varies: no block is narrow, and the verdict has one column. */
@@ -95,7 +95,8 @@ const exactKind: Kind<ExactStructure, ExactFilter> = {
   className: 'ExactFilter',
   abilities: [],
   options: [],
-  plan: refusePlan,
+  // No parameters follow from a capacity and a rate. An empty plan is refused, which keeps it out of `compareFilters`.
+  plan: () => [],
   byteLength({ parameters }) {
     const [sieve, verdict] = shapesOf(parameters);
     const valid = parameters.length === 6 && isIntegerIn(parameters[0], 0, 1);

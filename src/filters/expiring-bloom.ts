@@ -215,7 +215,7 @@ export class ExpiringBloomFilter extends MutableFilter<'expiring-bloom'> {
     bytes: Bytes,
     options?: OpenOptions & SaturationOptions & ClockOptions,
   ): ExpiringBloomFilter {
-    return openBytes([expiringBloomKind], bytes, options);
+    return openBytes(expiringBloomKind, bytes, options);
   }
 
   /** Opens the result of `toJSON`, or its JSON text. */
@@ -223,7 +223,7 @@ export class ExpiringBloomFilter extends MutableFilter<'expiring-bloom'> {
     json: object | string,
     options?: OpenOptions & SaturationOptions & ClockOptions,
   ): ExpiringBloomFilter {
-    return openBytes([expiringBloomKind], bytesFromJSON(json), options);
+    return openBytes(expiringBloomKind, bytesFromJSON(json), options);
   }
 
   mightContain(key: Key): boolean {

@@ -1,8 +1,8 @@
 // Makes a filter that is sized for the distinct keys that it is given, and holds each once.
-import { checkKnownOptions } from '../arguments.js';
+import { checkFunction, checkKnownOptions } from '../arguments.js';
 import type { FilterOptions, Keys } from '../filter.js';
 import { countHashes, DistinctHashes } from '../hashing/distinct-hashes.js';
-import type { Hashing } from '../hashing/hashing.js';
+import { Hashing } from '../hashing/hashing.js';
 import { CHUNK_KEYS } from '../kernel/layout.js';
 import { checkRequest, DEFAULT_ERROR_RATE } from '../sizing/limits.js';
 import { drain, type Source, type SourceOptions } from '../sources/drain.js';
@@ -29,7 +29,7 @@ function prepare<Options extends AnyOptions>(
   options: Options,
 ): Hashing {
   checkRequest(1, errorRate);
-  const hashing = checkCommonOptions(kind, options);
+  const hashing = new Hashing(options);
   kind.plan(1, errorRate, options);
   return hashing;
 }
@@ -51,8 +51,8 @@ function finish<S extends Structure, Filter, Options extends AnyOptions>(
   return kind.wrap(new Parts(kind, structure, blueprint, hashing, options));
 }
 
-/** What every class's `from` does. */
-export function filterFromKeys<S extends Structure, Filter, Options extends AnyOptions>(
+/** What every class's `from` does, once it has dealt with options that it does not know. */
+export function buildFromKeys<S extends Structure, Filter, Options extends AnyOptions>(
   kind: Kind<S, Filter, Options>,
   keys: Keys,
   errorRate: number = DEFAULT_ERROR_RATE,
@@ -64,6 +64,17 @@ export function filterFromKeys<S extends Structure, Filter, Options extends AnyO
   return finish(kind, distinct, hashing, errorRate, options);
 }
 
+/** The `from` of a class that ignores options it does not know. */
+export function filterFromKeys<S extends Structure, Filter, Options extends AnyOptions>(
+  kind: Kind<S, Filter, Options>,
+  keys: Keys,
+  errorRate?: number,
+  options: Options = {} as Options,
+): Filter {
+  checkCommonOptions(kind, options);
+  return buildFromKeys(kind, keys, errorRate, options);
+}
+
 /** What every class's `fromAsync` does. */
 export async function filterFromSource<S extends Structure, Filter, Options extends AnyOptions>(
   kind: Kind<S, Filter, Options>,
@@ -72,6 +83,7 @@ export async function filterFromSource<S extends Structure, Filter, Options exte
   options: Options & SourceOptions = {} as Options,
 ): Promise<Filter> {
   checkKnownOptions(options, ['seed', 'hasher', 'keyType', ...kind.options, 'signal', 'onProgress']);
+  if (options.onSaturated !== undefined) checkFunction('onSaturated', options.onSaturated);
   const hashing = prepare(kind, errorRate, options);
   const distinct = new DistinctHashes();
   await drain(source, (batch) => hashing.hashAll(batch, distinct.add), options);

@@ -3,7 +3,7 @@ import type { FilterOptions, SaturationOptions } from '../filter.js';
 import { Hashing } from '../hashing/hashing.js';
 import { warnOfNearMisses } from '../near-misses.js';
 import { checkRequest, checkTableSize, DEFAULT_ERROR_RATE } from '../sizing/limits.js';
-import type { Structure } from './structure.js';
+import type { StoredStructure, Structure } from './structure.js';
 
 /** The options that say how a filter behaves in this process. They are not stored. */
 export interface RuntimeOptions extends SaturationOptions {
@@ -25,29 +25,34 @@ export interface Blueprint extends Request {
 /** What a kind can do besides answer. */
 export type Ability = 'add' | 'delete' | 'grow' | 'merge' | 'expire';
 
-/** All that the code common to filters knows of one kind. Its class gives it out as `descriptor`. */
-export interface Kind<S extends Structure = Structure, Filter = unknown, Options = FilterOptions> {
-  /** Stored with the filter: at most 16 ASCII characters. */
+/** What it takes to store and open one kind of filter, or a map. */
+export interface StoredKind<S extends StoredStructure = StoredStructure, Opened = unknown> {
+  /** Stored with it: at most 16 ASCII characters. */
   readonly name: string;
   readonly className: string;
+  /** The length of the tables, or NaN if the blueprint, which may come from a file, is not valid. */
+  byteLength(blueprint: Blueprint): number;
+  /** A structure with zeroed tables. */
+  create(blueprint: Blueprint, options: RuntimeOptions): S;
+  /** The public class around the parts. */
+  wrap(parts: Parts<S>): Opened;
+}
+
+/** All that the code common to filters knows of one kind. Its class gives it out as `descriptor`. */
+export interface Kind<S extends Structure = Structure, Filter = unknown, Options = FilterOptions>
+  extends StoredKind<S, Filter> {
   readonly abilities: readonly Ability[];
   /** Its options beyond `FilterOptions`. Without `shared` or `onSaturated` those are refused, since ignoring them would be unsafe. */
   readonly options: readonly string[];
   /** Chooses the parameters for a request that has passed the common checks. */
   plan(capacity: number, errorRate: number, options: Options): number[];
-  /** The length of the tables, or NaN if the blueprint, which may come from a file, is not valid. */
-  byteLength(blueprint: Blueprint): number;
-  /** A structure with zeroed tables. */
-  create(blueprint: Blueprint, options: RuntimeOptions): S;
   /** A structure that holds these distinct, ascending hashes. Without it, they are added to an empty one. */
   build?(blueprint: Blueprint, hashes: readonly Int32Array[], options: RuntimeOptions): S;
-  /** The public class around the parts. */
-  wrap(parts: Parts<S>): Filter;
 }
 
-/** The insides of a filter. A public constructor takes them in place of a capacity; users cannot make them. */
-export class Parts<S extends Structure = Structure> {
-  readonly kind: Kind<S>;
+/** The insides of a filter or a map. A public constructor takes them in place of a capacity; users cannot make them. */
+export class Parts<S extends StoredStructure = Structure> {
+  readonly kind: StoredKind<S>;
   readonly structure: S;
   readonly capacity: number;
   readonly errorRate: number;
@@ -55,7 +60,13 @@ export class Parts<S extends Structure = Structure> {
   readonly onSaturated: RuntimeOptions['onSaturated'];
   readonly now: RuntimeOptions['now'];
 
-  constructor(kind: Kind<S>, structure: S, request: Request, hashing: Hashing, options: RuntimeOptions) {
+  constructor(
+    kind: StoredKind<S>,
+    structure: S,
+    request: Request,
+    hashing: Hashing,
+    options: RuntimeOptions,
+  ) {
     this.kind = kind;
     this.structure = structure;
     this.capacity = request.capacity;
@@ -88,8 +99,8 @@ export function copyParts<S extends Structure>(
   return new Parts(parts.kind, structure, blueprint, parts.hashing, options);
 }
 
-/** Checks the options common to all kinds, and returns the hashing that they ask for. */
-export function checkCommonOptions(kind: Kind, options: FilterOptions & RuntimeOptions): Hashing {
+/** The checks of a call that ignores options it does not know. A class that refuses those keeps this out of its bundle. */
+export function checkCommonOptions(kind: Kind, options: FilterOptions & RuntimeOptions): void {
   checkOptions(options);
   warnOfNearMisses(options, ['seed', 'hasher', 'keyType', ...kind.options]);
   for (const name of ['shared', 'onSaturated'] as const) {
@@ -98,7 +109,6 @@ export function checkCommonOptions(kind: Kind, options: FilterOptions & RuntimeO
     }
   }
   if (options.onSaturated !== undefined) checkFunction('onSaturated', options.onSaturated);
-  return new Hashing(options);
 }
 
 /** The blueprint for a request that has passed the common checks. Throws if its table is over the limit. */
@@ -124,13 +134,14 @@ export function partsFor<S extends Structure, Options extends FilterOptions & Ru
 ): Parts<S> {
   if (capacity instanceof Parts) return capacity;
   checkRequest(capacity, errorRate);
-  const hashing = checkCommonOptions(kind, options);
+  checkCommonOptions(kind, options);
+  const hashing = new Hashing(options);
   const blueprint = planBlueprint(kind, capacity, errorRate, options);
   return new Parts(kind, kind.create(blueprint, options), blueprint, hashing, options);
 }
 
 /** The parts that a read-only kind's constructor was given. Throws if a user called it. */
-export function builtParts<S extends Structure>(kind: Kind<S>, parts: unknown): Parts<S> {
+export function builtParts<S extends StoredStructure>(kind: StoredKind<S>, parts: unknown): Parts<S> {
   if (parts instanceof Parts) return parts;
   throw new TypeError(`${kind.className} is built from all its keys at once: use ${kind.className}.from`);
 }

@@ -9,5 +9,4 @@ export * from './exact.js';
 export * from './expiring-bloom.js';
 export * from './quotient.js';
 export * from './ribbon.js';
-export * from './ribbon-map.js';
 export * from './scalable-bloom.js';

@@ -7,9 +7,9 @@ import { checkFrameLength, checkIntact } from '../codec/frame.js';
 import { decodeHeader, type Header, type StoredHeader } from '../codec/header.js';
 import { IncompatibleFiltersError } from '../errors.js';
 import type { FilterOptions, OpenOptions } from '../filter.js';
-import { checkSameHasher, type Hashing } from '../hashing/hashing.js';
-import { checkCommonOptions, type Kind, Parts, type RuntimeOptions } from './kind.js';
-import type { Structure } from './structure.js';
+import { checkSameHasher, Hashing } from '../hashing/hashing.js';
+import { checkCommonOptions, type Kind, Parts, type RuntimeOptions, type StoredKind } from './kind.js';
+import type { StoredStructure, Structure } from './structure.js';
 
 /** The options for opening a stored filter. */
 export type StoredOptions = OpenOptions & RuntimeOptions;
@@ -21,19 +21,17 @@ export interface Opening<Filter> {
   finish(crc: number): Filter;
 }
 
-/** The one of `kinds` that a header describes. */
-export function storedKind<K extends Kind>(kinds: readonly K[], header: Header): K {
-  const kind = kinds.find(({ name }) => name === header.kind);
-  if (kind) return kind;
-  if (kinds.length > 1) throw corrupt(`kind ${header.kind} needs a newer might-contain`);
+/** Returns `kind`, and throws unless it is the one that a header describes. */
+export function storedKind<K extends StoredKind>(kind: K, header: Header): K {
+  if (kind.name === header.kind) return kind;
   throw new IncompatibleFiltersError(
-    `The filter is of kind ${header.kind}, not ${kinds[0].name}. Use filterFromBytes`,
+    `The filter is of kind ${header.kind}, not ${kind.name}. Use filterFromBytes`,
   );
 }
 
 /** The hashing of a stored filter. Throws unless the options give the hasher that it was made with. */
-export function storedHashing(kind: Kind, header: Header, options: StoredOptions & FilterOptions): Hashing {
-  const hashing = checkCommonOptions(kind, { ...options, seed: header.seed, keyType: header.keyType });
+export function storedHashing(header: Header, options: StoredOptions & FilterOptions): Hashing {
+  const hashing = new Hashing({ ...options, seed: header.seed, keyType: header.keyType });
   checkSameHasher(hashing, header.hasherName, header.hasherCheck);
   if (options.keyType === 'string' && !header.keyType) {
     throw new IncompatibleFiltersError("The filter was made without keyType 'string'");
@@ -43,12 +41,11 @@ export function storedHashing(kind: Kind, header: Header, options: StoredOptions
 
 /** Checks a header against the length of its whole frame, and only then allocates. */
 export function beginOpening<Filter>(
-  kinds: readonly Kind<Structure, Filter>[],
+  kind: StoredKind<StoredStructure, Filter>,
   header: StoredHeader,
   frameBytes: number,
   options: StoredOptions,
 ): Opening<Filter> {
-  const kind = storedKind(kinds, header);
   checkFrameLength(header, kind.byteLength(header), frameBytes);
   const structure = kind.create(header, options);
   return {
@@ -56,16 +53,16 @@ export function beginOpening<Filter>(
     finish(crc) {
       checkIntact(crc);
       if (!structure.restore()) throw corrupt('its table is damaged');
-      return kind.wrap(new Parts(kind, structure, header, storedHashing(kind, header, options), options));
+      return kind.wrap(new Parts(kind, structure, header, storedHashing(header, options), options));
     },
   };
 }
 
-/** Opens stored bytes that are of one of `kinds`. */
-export function openBytes<Filter>(
-  kinds: readonly Kind<Structure, Filter>[],
+/** Opens stored bytes as the kind that `choose` gives for their header. */
+export function openChosen<Filter>(
+  choose: (header: Header) => StoredKind<StoredStructure, Filter>,
   stored: Bytes,
-  options: StoredOptions = {},
+  options: StoredOptions,
 ): Filter {
   const bytes = asBytes('bytes', stored);
   checkOptions(options);
@@ -73,11 +70,24 @@ export function openBytes<Filter>(
   const crc = crc32(bytes);
   // Now too, so that damage is not reported as another kind.
   checkIntact(crc);
-  const { tables, finish } = beginOpening(kinds, header, bytes.length, options);
+  const { tables, finish } = beginOpening(choose(header), header, bytes.length, options);
   let at = header.length;
   for (const table of tables) {
     table.set(bytes.subarray(at, at + table.length));
     at += table.length;
   }
   return finish(crc);
+}
+
+/** Opens a stored filter of one kind. */
+export function openBytes<Filter>(
+  kind: Kind<Structure, Filter>,
+  stored: Bytes,
+  options: StoredOptions = {},
+): Filter {
+  const choose = (header: Header): typeof kind => {
+    checkCommonOptions(storedKind(kind, header), options);
+    return kind;
+  };
+  return openChosen(choose, stored, options);
 }

@@ -237,12 +237,12 @@ export class QuotientFilter extends MutableFilter<'quotient'> implements Deletab
 
   /** Opens the result of `toBytes`. */
   static fromBytes(bytes: Bytes, options?: OpenOptions & SaturationOptions): QuotientFilter {
-    return openBytes([quotientKind], bytes, options);
+    return openBytes(quotientKind, bytes, options);
   }
 
   /** Opens the result of `toJSON`, or its JSON text. */
   static fromJSON(json: object | string, options?: OpenOptions & SaturationOptions): QuotientFilter {
-    return openBytes([quotientKind], bytesFromJSON(json), options);
+    return openBytes(quotientKind, bytesFromJSON(json), options);
   }
 
   mightContain(key: Key): boolean {

@@ -2,16 +2,7 @@ import { checkKnownOptions } from '../arguments.js';
 import { type Bytes, equalBytes, type OwnBytes } from '../bytes.js';
 import { encodeFrame } from '../codec/frame.js';
 import { bytesFromJSON, frameToJSON } from '../codec/json.js';
-import { IncompatibleFiltersError } from '../errors.js';
-import type {
-  FilterJSON,
-  FilterOptions,
-  Key,
-  Keys,
-  Measurements,
-  OpenOptions,
-  SaveOptions,
-} from '../filter.js';
+import type { FilterJSON, FilterOptions, Key, Keys, OpenOptions, SaveOptions } from '../filter.js';
 import { Hashing } from '../hashing/hashing.js';
 import { isIndexed } from '../hashing/keys.js';
 import { RIBBON_MAP_BINARY } from '../kernel/binaries.js';
@@ -22,22 +13,20 @@ import { EXTRA_OVERREAD_BYTES, Ribbon, type RibbonShape, ribbonBytes } from '../
 import { mapSource } from '../ribbon/sources.js';
 import { checkTableSize } from '../sizing/limits.js';
 import { frameOf } from './base.js';
-import { builtParts, type Kind, Parts } from './kind.js';
-import { BUILD_OPTIONS, openStatic, refusePlan } from './static.js';
-import type { Structure } from './structure.js';
+import { builtParts, Parts, type StoredKind } from './kind.js';
+import { BUILD_OPTIONS, openStatic } from './static.js';
+import type { StoredStructure } from './structure.js';
 
-/** A ribbon of values. It is a `Structure` so as to be stored like a filter, and as one it would pass every key. */
-class MapStructure implements Structure {
+/** A ribbon of values. */
+class MapStructure implements StoredStructure {
   readonly ribbon: Ribbon;
   readonly #memory: TableMemory;
-  readonly #count: number;
 
-  constructor([buckets, starts, columns]: readonly number[], count: number) {
+  constructor([buckets, starts, columns]: readonly number[]) {
     const shape: RibbonShape = [buckets, starts, columns, 0];
     const memory = new TableMemory(RIBBON_MAP_BINARY, ribbonBytes(shape) + EXTRA_OVERREAD_BYTES);
     this.ribbon = new Ribbon(shape, memory.bytes);
     this.#memory = memory;
-    this.#count = count;
   }
 
   parameters(): number[] {
@@ -65,27 +54,16 @@ class MapStructure implements Structure {
     else for (let index = 0; index < count; index++) values[index] = this.get(hashes, 2 * index);
   }
 
-  hasMany(_hashes: Int32Array, count: number, answers: Uint8Array): void {
-    answers.fill(1, 0, count);
-  }
-
   restore(): boolean {
     return this.ribbon.isSound();
   }
-
-  measure(): Measurements {
-    return { count: this.#count, fillRatio: 1, estimatedErrorRate: 1, saturated: false };
-  }
 }
 
-const mapKind: Kind<MapStructure, RibbonMap> = {
+const mapKind: StoredKind<MapStructure, RibbonMap> = {
   name: 'ribbon-map',
   className: 'RibbonMap',
-  abilities: [],
-  options: [],
-  plan: refusePlan,
   byteLength: ({ parameters }) => ribbonBytes([...parameters, 0]),
-  create: ({ capacity, parameters }) => new MapStructure(parameters, capacity),
+  create: ({ parameters }) => new MapStructure(parameters),
   wrap: (parts) => new RibbonMap(parts as never),
 };
 
@@ -99,19 +77,6 @@ export class RibbonMap {
   /** There is no public constructor: use `RibbonMap.from(entries)`. */
   constructor(useFromInstead: never) {
     this.#parts = builtParts(mapKind, useFromInstead);
-  }
-
-  /**
-   * What the openers of filters know of a map: its name, and that it is not theirs to open.
-   * @internal
-   */
-  static get descriptor(): Kind {
-    return {
-      ...mapKind,
-      byteLength() {
-        throw new IncompatibleFiltersError('This is a map, and not a filter. Use RibbonMap.fromBytes');
-      },
-    };
   }
 
   /**
@@ -133,8 +98,9 @@ export class RibbonMap {
     });
     const shape = builder.finish();
     checkTableSize(ribbonBytes(shape));
-    const structure = new MapStructure(shape, capacity);
+    const structure = new MapStructure(shape);
     builder.write(structure.ribbon);
+    // The header has a field for an error rate, in which a map stores 1.
     return mapKind.wrap(new Parts(mapKind, structure, { capacity, errorRate: 1 }, hashing, {}));
   }
 

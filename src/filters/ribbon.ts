@@ -19,7 +19,7 @@ import { expectedShape, narrowShare, planColumns } from '../ribbon/sizing.js';
 import { checkTableSize } from '../sizing/limits.js';
 import type { Source, SourceOptions } from '../sources/drain.js';
 import { BaseFilter } from './base.js';
-import { filterFromKeys, filterFromSource } from './from-keys.js';
+import { buildFromKeys, filterFromSource } from './from-keys.js';
 import { builtParts, type Kind } from './kind.js';
 import { BUILD_OPTIONS, openStatic } from './static.js';
 import type { Structure } from './structure.js';
@@ -130,7 +130,7 @@ export class RibbonFilter extends BaseFilter<'ribbon'> {
    */
   static from(keys: Keys, errorRate?: number, options: FilterOptions = {}): RibbonFilter {
     checkKnownOptions(options, BUILD_OPTIONS);
-    return filterFromKeys(ribbonKind, keys, errorRate, options);
+    return buildFromKeys(ribbonKind, keys, errorRate, options);
   }
 
   /** `from` for a stream or a cursor. It keeps their hashes, and not the keys. */

@@ -290,12 +290,12 @@ export class ScalableBloomFilter extends MutableFilter<'scalable-bloom'> {
 
   /** Opens the result of `toBytes`. */
   static fromBytes(bytes: Bytes, options?: OpenOptions): ScalableBloomFilter {
-    return openBytes([scalableBloomKind], bytes, options);
+    return openBytes(scalableBloomKind, bytes, options);
   }
 
   /** Opens the result of `toJSON`, or its JSON text. */
   static fromJSON(json: object | string, options?: OpenOptions): ScalableBloomFilter {
-    return openBytes([scalableBloomKind], bytesFromJSON(json), options);
+    return openBytes(scalableBloomKind, bytesFromJSON(json), options);
   }
 
   mightContain(key: Key): boolean {

@@ -5,7 +5,12 @@ import { corrupt } from '../codec/damage.js';
 import { CHECKSUM_BYTES } from '../codec/frame.js';
 import { decodeHeader, MAX_HEADER_BYTES } from '../codec/header.js';
 import { CorruptFilterError } from '../errors.js';
-import { type AnyFilter, type AnyFilterOptions, allKinds, filterFromBytes } from '../filters/any-kind.js';
+import {
+  type AnyFilter,
+  type AnyFilterOptions,
+  anyKindToOpen,
+  filterFromBytes,
+} from '../filters/any-kind.js';
 import { beginOpening } from '../filters/open.js';
 import { pathText } from './path.js';
 
@@ -37,7 +42,7 @@ async function readFilter(file: FileHandle, options: AnyFilterOptions): Promise<
   const start = new Uint8Array(MAX_HEADER_BYTES);
   await readInto(file, [start]);
   const header = decodeHeader(start);
-  const { tables, finish } = beginOpening(allKinds(), header, stats.size, options);
+  const { tables, finish } = beginOpening(anyKindToOpen(header, options), header, stats.size, options);
   return finish(
     await readInto(file, [start.subarray(0, header.length), ...tables, new Uint8Array(CHECKSUM_BYTES)]),
   );

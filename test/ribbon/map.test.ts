@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import fc from 'fast-check';
@@ -9,7 +10,7 @@ import {
   RibbonFilter,
   RibbonMap,
 } from 'might-contain';
-import { saveFilter } from 'might-contain/node';
+import { loadFilter, saveFilter } from 'might-contain/node';
 import { describe, expect, test } from 'vitest';
 import { check, distinctKeys, range, strangers, users } from '../support/keys.js';
 import { temporaryDirectory } from '../support/temporary-directory.js';
@@ -194,6 +195,12 @@ test('keeps its key type and metadata, and refuses unknown options', () => {
   expect(inspect(map)).toBe(`RibbonMap { size: 1, bits: 3, byteLength: ${map.byteLength} }`);
   expect(() => RibbonMap.from([], { bits: 8 })).toThrow(/Unknown option bits/);
   expect(() => new RibbonMap([])).toThrow(/RibbonMap\.from/);
+});
+
+test('is not loaded as a filter from a file that is read in parts', async () => {
+  const path = join(temporaryDirectory(), 'map.bin');
+  writeFileSync(path, RibbonMap.from(pairsOf(range(270_000, Number), 32)).toBytes());
+  await expect(loadFilter(path)).rejects.toThrow(/RibbonMap\.fromBytes/);
 });
 
 test('is never taken for a filter', async () => {
