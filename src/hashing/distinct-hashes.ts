@@ -1,29 +1,39 @@
-/** Sorts a pile in place, and returns its distinct hashes. */
-function sortPile(words: Int32Array): Int32Array {
-  new BigUint64Array(words.buffer).sort();
-  let kept = 0;
-  for (let at = 0; at < words.length; at += 2) {
-    if (kept > 0 && words[at] === words[kept - 2] && words[at + 1] === words[kept - 1]) continue;
-    words[kept++] = words[at];
-    words[kept++] = words[at + 1];
-  }
-  return words.subarray(0, kept);
-}
+import { sortFewDistinct } from './sort-distinct.js';
 
-/** Gathers hashes, and gives the distinct ones in ascending order. It takes 16 bytes for each that it is given. */
+/** One hash in this many, chosen by its low bits, goes to a sample that tells roughly how many are distinct. */
+const SAMPLED = 1024;
+
+/** Repeats are dropped on the way once there are this many hashes for each distinct one. */
+const MOST_COPIES = 4;
+
+/** Added to the size of the sample, of which a small one tells little. */
+const SAMPLE_MARGIN = 16;
+
+/**
+ * Gathers hashes, and gives the distinct ones in ascending order. It takes 16 bytes for each that it holds, and
+ * holds only a few copies of each. Hashes that seldom repeat are sorted once.
+ */
 export class DistinctHashes {
-  readonly #chunks: Int32Array[] = [];
+  readonly #sample = new Set<number>();
+  #chunks: Int32Array[] = [];
   #count = 0;
+  /** How many the last sort left. If a poor hasher spoils the sample, this keeps the sorts few. */
+  #kept = 0;
 
   /** Takes a chunk of hashes. */
   readonly add = (hashes: Int32Array, count: number): void => {
     this.#chunks.push(hashes.slice(0, 2 * count));
     this.#count += count;
+    for (let at = 0; at < 2 * count; at += 2) if (!(hashes[at] & (SAMPLED - 1))) this.#sample.add(hashes[at]);
+    if (this.#count > MOST_COPIES * Math.max(this.#kept, SAMPLED * (this.#sample.size + SAMPLE_MARGIN))) {
+      this.#chunks = this.sorted();
+      this.#count = this.#kept = countHashes(this.#chunks);
+    }
   };
 
   /**
    * The hashes, low word first, in parts, so that no array is near the largest that an engine allows. Hashes
-   * are evenly spread, so dealing them by their top bits leaves small piles that sort in linear time. Call it once.
+   * are evenly spread, so dealing them by their top bits leaves small piles that sort in linear time. It hands them over.
    */
   sorted(): Int32Array[] {
     const chunks = this.#chunks.splice(0);
@@ -40,7 +50,7 @@ export class DistinctHashes {
         piles[pile][to + 1] = chunk[at + 1];
       }
     }
-    return piles.map(sortPile);
+    return piles.map(sortFewDistinct);
   }
 }
 

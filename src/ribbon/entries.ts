@@ -1,4 +1,5 @@
 // Hashes with values, sorted and freed of repeats within the 12 bytes that each takes.
+import { sortDistinct } from '../hashing/sort-distinct.js';
 
 /** Entries are dealt into piles by the top bits of their hashes, so that only one pile needs room to be sorted. */
 const PILE_BITS = 8;
@@ -24,21 +25,21 @@ export interface Conflict {
 
 class Pile {
   readonly #pages: Int32Array[] = [];
-  /** The pages in use, the last of them, and where the next entry goes in it. */
-  #used = 0;
-  #page: Int32Array = new Int32Array(0);
+  /** The page that takes the next entry, and where it goes in it. */
+  #page = 0;
   #at = 0;
   count = 0;
 
   add(low: number, high: number, value: number): void {
-    if (this.#at === this.#page.length) {
-      this.#pages[this.#used] ??= new Int32Array(ENTRY_WORDS * Math.min(PAGE_ENTRIES, this.count + 4));
-      this.#page = this.#pages[this.#used++];
+    this.#pages[this.#page] ??= new Int32Array(ENTRY_WORDS * Math.min(PAGE_ENTRIES, this.count + 4));
+    const page = this.#pages[this.#page];
+    page[this.#at++] = low;
+    page[this.#at++] = high;
+    page[this.#at++] = value;
+    if (this.#at === page.length) {
+      this.#page++;
       this.#at = 0;
     }
-    this.#page[this.#at++] = low;
-    this.#page[this.#at++] = high;
-    this.#page[this.#at++] = value;
     this.count++;
   }
 
@@ -51,57 +52,24 @@ class Pile {
     }
   }
 
-  retain(keep: EntryTest): void {
-    const count = this.#rewind();
-    this.forEach((low, high, value) => {
-      if (keep(low, high)) this.add(low, high, value);
-    }, count);
-  }
-
-  /** `words` and `order` are working space for all its entries. */
-  settle(words: Int32Array, order: BigUint64Array): Conflict | undefined {
-    const count = this.#rewind();
-    let copied = 0;
-    for (const page of this.#pages) {
-      words.set(page.subarray(0, ENTRY_WORDS * count - copied), copied);
-      copied += page.length;
-    }
-    // Sorting each high word together with its entry's place leaves the comparing to native code.
-    const pairs = new Int32Array(order.buffer);
-    for (let entry = 0; entry < count; entry++) {
-      pairs[2 * entry] = ENTRY_WORDS * entry;
-      pairs[2 * entry + 1] = words[ENTRY_WORDS * entry + 1];
-    }
-    order.subarray(0, count).sort();
-
-    /** The values by low word, among the entries so far that have this high word. */
-    const run = new Map<number, number>();
-    for (let entry = 0; entry < count; entry++) {
-      const low = words[pairs[2 * entry]];
-      const high = pairs[2 * entry + 1];
-      const value = words[pairs[2 * entry] + 2];
-      const earlier = run.size > 0 ? run.get(low) : undefined;
-      if (earlier === undefined) this.add(low, high, value);
-      else if (earlier !== value) return { low, high, values: [earlier >>> 0, value >>> 0] };
-      if (entry + 1 < count && pairs[2 * entry + 3] === high) run.set(low, value);
-      else if (run.size > 0) run.clear();
-    }
-    return undefined;
-  }
-
-  /** Makes further entries overwrite those that are here, and returns how many those are. */
-  #rewind(): number {
+  /** Empties the pile into `visit`, which may put each entry back. */
+  drain(visit: EntryVisitor): void {
     const { count } = this;
-    this.count = 0;
-    this.#used = 0;
-    this.#at = this.#page.length;
-    return count;
+    this.count = this.#page = this.#at = 0;
+    this.forEach(visit, count);
   }
 }
 
 /** The entries of a map or an exact set. Add them all, settle them, and then read them as often as needed. */
 export class Entries {
   readonly #piles = Array.from({ length: 2 ** PILE_BITS }, () => new Pile());
+  /**
+   * A pile that reaches this size is rid of its repeats. The piles share it, so if there are none, the first to
+   * reach it raises it and the others are not sorted twice.
+   */
+  #limit = PAGE_ENTRIES;
+  #scratch = new Int32Array(0);
+  #conflict: Conflict | undefined;
 
   /** How many there are: once settled, of distinct hashes. */
   get count(): number {
@@ -109,19 +77,15 @@ export class Entries {
   }
 
   add(low: number, high: number, value: number): void {
-    this.#piles[high >>> (32 - PILE_BITS)].add(low, high, value);
+    const pile = this.#piles[high >>> (32 - PILE_BITS)];
+    pile.add(low, high, value);
+    if (pile.count > this.#limit) this.#sort(pile);
   }
 
-  /** Puts them in the order of their high words and drops repeats. After a conflict they are of no further use. */
+  /** Puts them in the order of their hashes and drops repeats. After a conflict they are of no further use. */
   settle(): Conflict | undefined {
-    const largest = Math.max(...this.#piles.map((pile) => pile.count));
-    const words = new Int32Array(ENTRY_WORDS * largest);
-    const order = new BigUint64Array(largest);
-    for (const pile of this.#piles) {
-      const conflict = pile.count > 1 && pile.settle(words, order);
-      if (conflict) return conflict;
-    }
-    return undefined;
+    for (const pile of this.#piles) if (pile.count > 1) this.#sort(pile);
+    return this.#conflict;
   }
 
   forEach(visit: EntryVisitor): void {
@@ -130,6 +94,31 @@ export class Entries {
 
   /** Drops the entries that fail a test. */
   retain(keep: EntryTest): void {
-    for (const pile of this.#piles) pile.retain(keep);
+    for (const pile of this.#piles) {
+      pile.drain((low, high, value) => {
+        if (keep(low, high)) pile.add(low, high, value);
+      });
+    }
+  }
+
+  #sort(pile: Pile): void {
+    const length = ENTRY_WORDS * pile.count;
+    if (this.#scratch.length < 2 * length) this.#scratch = new Int32Array(3 * length);
+    const words = this.#scratch;
+    let end = 0;
+    pile.drain((low, high, value) => {
+      words[end++] = low;
+      words[end++] = high;
+      words[end++] = value;
+    });
+    end = sortDistinct(words.subarray(0, length), ENTRY_WORDS, words.subarray(length)).length;
+    for (let at = 0; at < end; at += ENTRY_WORDS) {
+      const low = words[at];
+      const high = words[at + 1];
+      if (at > 0 && words[at - 3] === low && words[at - 2] === high) {
+        this.#conflict ??= { low, high, values: [words[at - 1] >>> 0, words[at + 2] >>> 0] };
+      } else pile.add(low, high, words[at + 2]);
+    }
+    this.#limit = Math.max(this.#limit, 2 * pile.count);
   }
 }

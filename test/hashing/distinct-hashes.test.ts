@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { countHashes, DistinctHashes, joinHashes } from '../../src/hashing/distinct-hashes.js';
 import { check, range } from '../support/keys.js';
 
@@ -25,6 +25,30 @@ test('any hashes come out distinct and ascending, however they bunch', () => {
       expectDistinctAndAscending(sorted(hashes), hashes),
     ),
   );
+});
+
+test.each([
+  ['even hashes', (index) => BigInt.asUintN(64, BigInt(index) * 0x9e3779b97f4a7c15n)],
+  ['hashes that the sample misses', (index) => (BigInt(index) << 47n) | 1n],
+])('dropping repeats on the way loses none of %s, and takes few sorts', (_, hashOf) => {
+  const sorts = vi.spyOn(DistinctHashes.prototype, 'sorted');
+  onTestFinished(() => sorts.mockRestore());
+  const distinct = range(70_000, hashOf);
+  // Some come once, early or late, and the rest many times.
+  const repeated = range(500_000, (index) => distinct[10_000 + (index % 50_000)]);
+  expectDistinctAndAscending(
+    sorted([...distinct.slice(0, 10_000), ...repeated, ...distinct.slice(60_000)]),
+    distinct,
+  );
+  expect(sorts.mock.calls.length).toBeGreaterThan(1);
+  expect(sorts.mock.calls.length).toBeLessThanOrEqual(4);
+});
+
+test('hashes that do not repeat are sorted once', () => {
+  const sorts = vi.spyOn(DistinctHashes.prototype, 'sorted');
+  onTestFinished(() => sorts.mockRestore());
+  sorted(range(300_000, (index) => BigInt.asUintN(64, BigInt(index) * 0x9e3779b97f4a7c15n)));
+  expect(sorts).toHaveBeenCalledOnce();
 });
 
 test('many hashes come out in small arrays, so that the largest typed array is no limit', () => {

@@ -1,7 +1,5 @@
 import { join } from 'node:path';
-import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
-import { HashBuffer } from '../../src/node/paged/hash-buffer.js';
 import { HashSorter } from '../../src/node/paged/hash-sorter.js';
 import { temporaryDirectory } from '../support/temporary-directory.js';
 
@@ -28,22 +26,6 @@ async function sortedBy(sorter) {
   for await (const words of sorter.sorted()) hashes.push(...hashesOf(words));
   return hashes;
 }
-
-it('a buffer sorts any hashes and drops repeats', () => {
-  const hash = fc.oneof(
-    fc.bigInt(0n, 2n ** 64n - 1n),
-    fc.bigInt(0n, 5n),
-    fc.bigInt(2n ** 63n - 2n ** 33n, 2n ** 63n + 2n ** 33n),
-  );
-  const buffer = new HashBuffer(300);
-  const property = fc.property(fc.array(hash, { maxLength: 300, size: 'max' }), (hashes) => {
-    buffer.length = 0;
-    buffer.push(new Int32Array(BigUint64Array.from(hashes).buffer));
-    buffer.sortDistinct();
-    expect(hashesOf(buffer.words)).toEqual(distinct(hashes));
-  });
-  fc.assert(property, { seed: 1, numRuns: 200 });
-});
 
 it.each([
   ['even hashes', spread],

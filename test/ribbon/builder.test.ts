@@ -77,4 +77,18 @@ describe('entries', () => {
       ),
     );
   });
+
+  test('that are sorted on the way keep each value, and a conflict that was met early', () => {
+    const list = range(3000, (index): Entry => [noise(index), index << 8, index]);
+    const repeated = range(20_000, (index) => list[(index * 7) % list.length]);
+    const entries = entriesOf(repeated);
+    expect(entries.count).toBeLessThan(2 * list.length + 2);
+    expect(entries.settle()).toBeUndefined();
+    expect(listOf(entries)).toEqual(list);
+    expect(entriesOf([[9, 9, 2], [9, 9, 1], ...repeated]).settle()).toEqual({
+      low: 9,
+      high: 9,
+      values: [2, 1],
+    });
+  });
 });

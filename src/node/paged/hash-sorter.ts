@@ -1,6 +1,6 @@
 // An external sort: hashes are sorted a buffer at a time into runs on disk, which are then merged.
+import { isAbove, sortDistinct } from '../../hashing/sort-distinct.js';
 import { firstPast } from '../../paged/search.js';
-import { HashBuffer, isAbove } from './hash-buffer.js';
 import { SpillFile } from './spill-file.js';
 
 /** A stretch of the spill file whose hashes are distinct and ascending. */
@@ -12,7 +12,7 @@ interface Run {
 /** Sorting this many holds up the event loop for a few hundredths of a second, so larger runs are not worth it. */
 const MAX_RUN_HASHES = 1048576;
 
-/** A buffer takes 20 bytes a hash, so this keeps it under a sixth of the limit. */
+/** A buffer takes 16 bytes a hash, so this keeps it to an eighth of the limit. */
 const LIMIT_BYTES_PER_RUN_HASH = 128;
 
 /** The part of the limit that the runs being merged may read ahead. Most is left for the heap, which a source makes grow. */
@@ -23,6 +23,35 @@ const MAX_READ_HASHES = 16384;
 
 /** With fewer hashes from each run in a round, a merge would spend its time on going round. */
 const MIN_ROUND_HASHES = 256;
+
+/** Up to a fixed number of hashes, with the room to sort them. */
+class HashBuffer {
+  readonly capacity: number;
+  length = 0;
+  readonly #words: Int32Array;
+  readonly #spare: Int32Array;
+
+  constructor(capacity: number) {
+    this.capacity = capacity;
+    this.#words = new Int32Array(2 * capacity);
+    this.#spare = new Int32Array(2 * capacity);
+  }
+
+  /** The hashes held, low word first, until the buffer next changes. */
+  get words(): Int32Array {
+    return this.#words.subarray(0, 2 * this.length);
+  }
+
+  /** Appends hashes, for which there must be room. */
+  push(words: Int32Array): void {
+    this.#words.set(words, 2 * this.length);
+    this.length += words.length / 2;
+  }
+
+  sortDistinct(): void {
+    this.length = sortDistinct(this.words, 2, this.#spare).length / 2;
+  }
+}
 
 /** Reads a run from start to end through a buffer. */
 class RunCursor {
