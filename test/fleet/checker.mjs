@@ -29,6 +29,7 @@ function isAdmitted(denial, add, history) {
 export function check(history, subject) {
   const calls = history.filter((event) => event.subject === subject);
   const worked = (wanted) => calls.filter(({ type, error }) => type === wanted && error === undefined);
+  const mishaps = history.filter(({ type }) => type === 'fault' || type === 'death');
   const adds = new Map();
   for (const add of worked('add')) {
     for (const key of add.keys) if (!(adds.get(key)?.end < add.end)) adds.set(key, add);
@@ -40,7 +41,7 @@ export function check(history, subject) {
     for (const key of denied) {
       const add = adds.get(key);
       if (!(add?.end < call.start)) continue;
-      result[isAdmitted(call, add, history) ? 'admitted' : 'violations'].push({ key, add, check: call });
+      result[isAdmitted(call, add, mishaps) ? 'admitted' : 'violations'].push({ key, add, check: call });
     }
   }
   return {
