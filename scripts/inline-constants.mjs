@@ -15,6 +15,19 @@ function readsConstant(node) {
   return ts.isIdentifier(node) && /^[A-Z][A-Z\d_]+$/.test(node.text) && node.parent.name !== node;
 }
 
+/** The number that `node` reads by name, if it is a literal, a literal `| 0`, or one of `Number`'s. */
+function constantValue(node, checker) {
+  if (ts.isPropertyAccessExpression(node) && node.expression.getText() === 'Number') {
+    return typeof Number[node.name.text] === 'number' ? Number[node.name.text] : undefined;
+  }
+  if (!readsConstant(node)) return undefined;
+  const type = checker.getTypeAtLocation(node);
+  if (type.isNumberLiteral()) return type.value;
+  const declaration = checker.getSymbolAtLocation(node)?.valueDeclaration?.parent.getText();
+  const word = new RegExp(`^const ${node.text} = (0x[\\da-f]+) \\| 0$`).exec(declaration)?.[1];
+  return word && Number(word) | 0;
+}
+
 /** The source of a file, with its constants written out. */
 export function withConstantsInlined(path) {
   program ??= createProgram();
@@ -24,10 +37,11 @@ export function withConstantsInlined(path) {
   let copied = 0;
   function visit(node) {
     if (ts.isImportDeclaration(node) || ts.isExportDeclaration(node) || ts.isTypeQueryNode(node)) return;
-    const type = readsConstant(node) ? checker.getTypeAtLocation(node) : undefined;
-    if (type?.isNumberLiteral()) {
-      text += `${file.text.slice(copied, node.getStart())}(${type.value})`;
+    const value = constantValue(node, checker);
+    if (value !== undefined) {
+      text += `${file.text.slice(copied, node.getStart())}(${value})`;
       copied = node.end;
+      return;
     }
     ts.forEachChild(node, visit);
   }
