@@ -76,6 +76,5 @@ export default defineConfig([
   build(true, { format: 'cjs', entry: { ...publicEntries, ...serverEntries } }),
   // Some hosts reject a bundle that so much as mentions WebAssembly compilation.
   build(false, { format: 'esm', entry: { ...portableEntries, ...separateChunks }, outDir: 'dist/no-wasm' }),
-  // Only bundlers read this one, and it has no annotations for them to lose.
-  build(false, { format: 'cjs', entry: portableEntries, outDir: 'dist/no-wasm', minifyWhitespace: true }),
+  build(false, { format: 'cjs', entry: portableEntries, outDir: 'dist/no-wasm' }),
 ]);

@@ -12,9 +12,6 @@ const CACHED_BITS = 12;
 /** More are first dealt into 2^8 piles at most, which the caches can keep open. */
 const UNCACHED_BITS = 8;
 
-/** For the piles' places. Every sort uses it, since none runs inside another. */
-let room: Int32Array | undefined;
-
 /** Whether the first hash is greater than the second, as unsigned numbers. */
 export function isAbove(low: number, high: number, otherLow: number, otherHigh: number): boolean {
   return high === otherHigh ? low >>> 0 > otherLow >>> 0 : high >>> 0 > otherHigh >>> 0;
@@ -85,7 +82,6 @@ function insertDistinct(words: Int32Array, width: number): Int32Array {
  * stay, in the order given. `spare` is working space of at least the same length.
  */
 export function sortDistinct(words: Int32Array, width: 2 | 3, spare: Int32Array): Int32Array {
-  room ??= new Int32Array(1 << CACHED_BITS);
   const large = [words];
   // The list grows, as each pile is dealt into smaller ones by the first bits that vary in it.
   for (const pile of large) {
@@ -95,7 +91,7 @@ export function sortDistinct(words: Int32Array, width: 2 | 3, spare: Int32Array)
     const sizeBits = 31 - Math.clz32(pile.length / width);
     const bits = sizeBits > CACHED_BITS ? Math.min(UNCACHED_BITS, sizeBits - (CACHED_BITS - 1)) : sizeBits;
     const shift = (high && 32) + Math.max(0, 32 - Math.clz32(varying) - bits);
-    const piles = room.subarray(0, 1 << bits).fill(0);
+    const piles = new Int32Array(1 << bits);
     spare.set(pile);
     countPiles(pile, width, piles, shift);
     placePiles(pile, width, piles, large);

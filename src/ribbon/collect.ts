@@ -51,7 +51,7 @@ function shareHash(hashing: Hashing, keys: Key[]): boolean {
 function refusal(problem: string, keys: Key[]): RangeError {
   if (keys.length < 2) {
     return new RangeError(
-      `A key ${problem}, or two keys have one hash. Pass an array to have it named, or another seed`,
+      `A key ${problem}, or two keys have one hash. Pass an array to name it, or another seed`,
     );
   }
   const [one, other] = keys.map(show);

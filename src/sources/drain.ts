@@ -48,12 +48,14 @@ const SHORT_PAGE_KEYS = 64;
 /** Only a web stream of raw bytes, such as the body of a response, has a reader that fills the caller's buffer. */
 function isByteStream(source: AnySource): boolean {
   try {
-    if (typeName(source) !== 'ReadableStream') return source.readableObjectMode === false;
-    (source as unknown as ReadableStream).getReader({ mode: 'byob' }).releaseLock();
-    return true;
+    if (typeName(source) === 'ReadableStream') {
+      (source as unknown as ReadableStream).getReader({ mode: 'byob' }).releaseLock();
+      return true;
+    }
   } catch {
-    return false;
+    // Its chunks are values.
   }
+  return source.readableObjectMode === false;
 }
 
 /** Throws unless `source` is many keys. A string or `Uint8Array` is iterable, but is one key. */
