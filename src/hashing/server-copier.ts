@@ -1,4 +1,5 @@
 // The fastest ways to copy text in Node. Browsers do without them: in Chromium a loop beats the string builtins.
+import { Buffer } from 'node:buffer';
 import { TEXT_BINARY } from '../kernel/binaries.js';
 import { bindKernel, type KernelMemory } from '../kernel/webassembly.js';
 import { NOT_WRITTEN, type TextCopier, withLoop, withTextEncoder } from './text-copier.js';
