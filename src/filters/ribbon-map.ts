@@ -4,7 +4,6 @@ import { encodeFrame } from '../codec/frame.js';
 import { bytesFromJSON, frameToJSON } from '../codec/json.js';
 import type { FilterJSON, FilterOptions, Key, Keys, OpenOptions, SaveOptions } from '../filter.js';
 import { Hashing } from '../hashing/hashing.js';
-import { isIndexed } from '../hashing/keys.js';
 import { RIBBON_MAP_BINARY } from '../kernel/binaries.js';
 import { TableMemory } from '../kernel/table-memory.js';
 import { RibbonBuilder } from '../ribbon/builder.js';
@@ -148,18 +147,11 @@ export class RibbonMap {
   /** `get` for each key, in order. Faster than a loop. */
   getMany(keys: Keys): Uint32Array {
     const { hashing, structure } = this.#parts;
-    let values = new Uint32Array(isIndexed(keys) ? keys.length : 0);
-    let length = 0;
-    hashing.hashAll(keys, (hashes, count) => {
-      if (length + count > values.length) {
-        const earlier = values;
-        values = new Uint32Array(2 * length + count);
-        values.set(earlier);
-      }
-      structure.getMany(hashes, count, values.subarray(length));
-      length += count;
-    });
-    return length < values.length ? values.slice(0, length) : values;
+    return hashing.answerAll<Uint32Array>(
+      keys,
+      (hashes, count, values) => structure.getMany(hashes, count, values),
+      Uint32Array,
+    );
   }
 
   /** Whether `other` is a map that would be stored as the same bytes. */

@@ -12,7 +12,7 @@ import { threadScratch } from './scratch.js';
 export type ChunkVisitor = (hashes: Int32Array, count: number) => void;
 
 /** Like `ChunkVisitor`, and writes an answer for each key. */
-export type ChunkAnswerer = (hashes: Int32Array, count: number, answers: Uint8Array) => void;
+export type ChunkAnswerer<Answers> = (hashes: Int32Array, count: number, answers: Answers) => void;
 
 /**
  * Hashes as many of a chunk's keys from `start` on as fit the scratch memory, and leaves the hashes in its
@@ -60,19 +60,25 @@ export abstract class BatchHashing {
   }
 
   /** One answer for each key, in order. */
-  answerAll(keys: Keys, answer: ChunkAnswerer): OwnBytes {
-    let all = new Uint8Array(isPage(keys) ? keys.length : 0);
+  answerAll<Answers extends Uint8Array | Uint32Array = OwnBytes>(
+    keys: Keys,
+    answer: ChunkAnswerer<Answers>,
+    List = Uint8Array as unknown as new (
+      length: number,
+    ) => Answers,
+  ): Answers {
+    let all = new List(isPage(keys) ? keys.length : 0);
     let length = 0;
     this.hashAll(keys, (hashes, count) => {
       if (length + count > all.length) {
         const earlier = all;
-        all = new Uint8Array(2 * length + count);
+        all = new List(2 * length + count);
         all.set(earlier);
       }
-      answer(hashes, count, all.subarray(length));
+      answer(hashes, count, all.subarray(length) as Answers);
       length += count;
     });
-    return length < all.length ? all.slice(0, length) : all;
+    return length < all.length ? (all.slice(0, length) as Answers) : all;
   }
 
   #hashPage(keys: KeyPage, length: number, hashes: Int32Array, visit: ChunkVisitor): void {

@@ -1,6 +1,4 @@
-import { joinBytes, type OwnBytes } from '../bytes.js';
-import type { Keys } from '../filter.js';
-import type { Hashing } from '../hashing/hashing.js';
+import type { OwnBytes } from '../bytes.js';
 import { pageContains, pageOf } from './page.js';
 
 /** The lookups of one `mightContainMany`, grouped by the page that answers them. */
@@ -16,10 +14,7 @@ export class LookupsByPage {
   /** Where the pairs of each of `pages` start, and where the last ones end. */
   readonly #starts: number[] = [];
 
-  constructor(keys: Keys, hashing: Hashing, pageCount: number) {
-    const chunks: Uint8Array[] = [];
-    hashing.hashAll(keys, (hashes, count) => chunks.push(new Uint8Array(hashes.slice(0, 2 * count).buffer)));
-    const hashes = new Int32Array(joinBytes(chunks).buffer);
+  constructor(hashes: Int32Array, pageCount: number) {
     const pairs = new Uint32Array(hashes.length);
     for (let at = 0; at < pairs.length; at += 2) {
       pairs[at] = at / 2;

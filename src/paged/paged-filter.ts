@@ -3,8 +3,10 @@ import { joinBytes, type OwnBytes, viewOf } from '../bytes.js';
 import { corrupt } from '../codec/damage.js';
 import { decodeMetadata } from '../codec/metadata.js';
 import { CorruptFilterError, closedError, FilterError } from '../errors.js';
-import type { Hasher, Key, Keys } from '../filter.js';
+import type { Hasher, Key } from '../filter.js';
 import { checkSameHasher, Hashing } from '../hashing/hashing.js';
+import type { Source } from '../sources/drain.js';
+import { hashesOf } from '../sources/hash-windows.js';
 import {
   abortable,
   checkNotAborted,
@@ -13,6 +15,7 @@ import {
   unlessAborted,
   type WaitOptions,
 } from '../waiting/abort.js';
+import { mapBounded } from '../waiting/in-flight.js';
 import {
   decodePagedHeader,
   FULL_PAGE_BYTES,
@@ -63,6 +66,9 @@ export interface PagedStats extends FilterFileStats {
   /** The times that a page was in the cache, and was not read. */
   cacheHits: number;
 }
+
+/** A run of neighbouring pages, which starts at a place in `LookupsByPage.pages`. */
+type Span = [first: number, length: number];
 
 const DEFAULT_CACHE_BYTES = 1048576;
 
@@ -193,22 +199,19 @@ export class PagedFilter {
    * `mightContain` for each key, in order, as 1 or 0. It reads each page once, takes neighbouring pages in
    * one read, and has at most 16 reads in flight. If one fails, the call rejects.
    */
-  mightContainMany(keys: Keys): Promise<OwnBytes>;
+  mightContainMany(keys: Source): Promise<OwnBytes>;
   /** The same, until `signal` aborts. No read starts after that. */
-  mightContainMany(keys: Keys, options?: WaitOptions): Promise<OwnBytes>;
-  async mightContainMany(keys: Keys, options?: WaitOptions): Promise<OwnBytes> {
+  mightContainMany(keys: Source, options?: WaitOptions): Promise<OwnBytes>;
+  async mightContainMany(keys: Source, options?: WaitOptions): Promise<OwnBytes> {
     const signal = this.#begin(options);
-    const lookups = new LookupsByPage(keys, this.#hashing, this.#header.pageCount);
-    // Workers share the generator. One that fails closes it, so that the others start no more reads.
-    const spans = this.#spansToRead(lookups);
-    const work = async (): Promise<void> => {
-      for (const [first, length] of spans) await this.#answerSpan(lookups, first, length, signal);
-    };
-    const workers = Array.from({ length: Math.min(MAX_READS_IN_FLIGHT, lookups.pages.length) }, work);
-    // Settled, so that no read outlives a call that was not aborted.
-    for (const outcome of await unlessAborted(Promise.allSettled(workers), signal)) {
-      if (outcome.status === 'rejected') throw outcome.reason;
-    }
+    const hashes = hashesOf(keys, this.#hashing, signal);
+    // Keys at hand have their first reads under way when the call returns, so a `close` waits for those.
+    const lookups = new LookupsByPage(
+      hashes instanceof Promise ? await hashes : hashes,
+      this.#header.pageCount,
+    );
+    const answer = (span: Span): Promise<void> => this.#answerSpan(lookups, span, signal);
+    await unlessAborted(mapBounded(this.#spansToRead(lookups), answer, MAX_READS_IN_FLIGHT), signal);
     return lookups.answers;
   }
 
@@ -275,9 +278,9 @@ export class PagedFilter {
     return viewOf(bytes);
   }
 
-  /** Answers what the cache can, then gives the rest as runs of neighbours: a place in `lookups.pages` and a length. */
-  *#spansToRead(lookups: LookupsByPage): Generator<[first: number, length: number]> {
-    const spans: [number, number][] = [];
+  /** Answers what the cache can, and gives the rest. */
+  #spansToRead(lookups: LookupsByPage): Span[] {
+    const spans: Span[] = [];
     // All before the first read, whose pages would push others of this batch out of the cache.
     lookups.pages.forEach((page, index) => {
       const view = this.#cached(page);
@@ -286,13 +289,12 @@ export class PagedFilter {
       else if (last && last[1] < MAX_JOINED_PAGES && lookups.pages[last[0]] + last[1] === page) last[1]++;
       else spans.push([index, 1]);
     });
-    yield* spans;
+    return spans;
   }
 
   async #answerSpan(
     lookups: LookupsByPage,
-    first: number,
-    length: number,
+    [first, length]: Span,
     signal: AbortSignal | undefined,
   ): Promise<void> {
     const { pageBytes } = this.#header;

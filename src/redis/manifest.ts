@@ -1,5 +1,5 @@
 // What the stored parameters of every filter on Redis have in common.
-import { FilterLostError, IncompatibleFiltersError } from '../errors.js';
+import { FilterError, FilterLostError, IncompatibleFiltersError } from '../errors.js';
 import type { Hashing } from '../hashing/hashing.js';
 
 /** Ids and tokens have 48 bits, which every client and Lua hold exactly. */
@@ -31,13 +31,22 @@ export function randomId(): number {
   return 2 * Number(random % BigInt(ID_RANGE / 2 - 4)) + 2;
 }
 
-/** The error for a filter that has lost data. `what` continues a sentence that starts with its name. */
-export function lost(name: string, what: string): FilterLostError {
-  return new FilterLostError(`Filter ${JSON.stringify(name)} ${what}`);
+/** An error whose `what` continues a sentence that starts with the filter's name. */
+export function failure(
+  name: string,
+  what: string,
+  Kind: new (message: string) => FilterError = FilterError,
+): FilterError {
+  return new Kind(`Filter ${JSON.stringify(name)} ${what}`);
+}
+
+/** The same, for a filter that has lost data. */
+export function lost(name: string, what: string): FilterError {
+  return failure(name, what, FilterLostError);
 }
 
 /** The error for work on a filter whose name has gone to another, or to none. */
-export function replacedError(name: string): FilterLostError {
+export function replacedError(name: string): FilterError {
   return lost(name, 'was destroyed, flushed, evicted or replaced meanwhile. Open or create it again');
 }
 
@@ -55,8 +64,7 @@ export function checkCompatible(name: string, stored: Identity, wanted: object):
       trait === 'hasherCheck'
         ? `hasher ${stored.hasher}, not another function of that name`
         : `${trait} ${theirs}, not ${value}`;
-    throw new IncompatibleFiltersError(
-      `Filter ${JSON.stringify(name)} was made with ${difference}. Pass the same in the options, use another name, or destroy it first`,
-    );
+    const remedy = 'Pass the same in the options, use another name, or destroy it first';
+    throw failure(name, `was made with ${difference}. ${remedy}`, IncompatibleFiltersError);
   }
 }

@@ -1,6 +1,7 @@
 // What the calls that add a source to a filter share.
 import { checkFunction } from '../arguments.js';
 import type { Key, Keys } from '../filter.js';
+import { BATCH_KEYS, keyBatches } from '../hashing/key-batches.js';
 import { checkKeys, isPage } from '../hashing/keys.js';
 import { checkNotAborted, checkSignal } from '../waiting/abort.js';
 import { drain, type Source, type SourceOptions } from './drain.js';
@@ -31,33 +32,6 @@ export interface Fed {
   [ADD_FEED](feed: Feed, signal: AbortSignal | undefined): Promise<void>;
 }
 
-/** Gives keys that are at hand, `size` at a time, with no pause before the first `take` that returns a promise. */
-async function feedAtHand(
-  items: Iterable<unknown>,
-  size: number,
-  take: (batch: Keys) => unknown,
-): Promise<void> {
-  checkKeys(items as Keys);
-  const iterator = keysIn(items);
-  let more = true;
-  function* window(): Generator<Key> {
-    for (let count = 0; count < size; count++) {
-      const step = iterator.next();
-      more = !step.done;
-      if (step.done) return;
-      yield step.value;
-    }
-  }
-  try {
-    while (more) {
-      const sending = take(window());
-      if (sending) await sending;
-    }
-  } finally {
-    iterator.return(undefined);
-  }
-}
-
 function* keysIn(items: Iterable<unknown>): Generator<Key> {
   for (const item of items) {
     if (isPage(item)) yield* item;
@@ -65,13 +39,23 @@ function* keysIn(items: Iterable<unknown>): Generator<Key> {
   }
 }
 
-/** The reading of any source. Of one that is at hand, `size` keys are read at once, so the caller may reuse a short list. */
-export function feedOf(keys: Source, size: number, signal: AbortSignal | undefined): Feed {
+/** The keys of a source that can be read with no pause, so that the caller may reuse it at once. Undefined for a stream. */
+export function keysAtHand(source: Source): Keys | undefined {
+  if (Symbol.asyncIterator in Object(source) || 'getReader' in Object(source)) return undefined;
+  if (isPage(source) && !(Array.isArray(source) && source.some(isPage))) return source;
+  checkKeys(source as Keys);
+  return keysIn(source as Iterable<unknown>);
+}
+
+/** The reading of any source. Keys at hand go with no pause before a `take` that returns a promise. */
+export function feedOf(source: Source, signal: AbortSignal | undefined): Feed {
   return async (take) => {
     checkNotAborted(signal);
-    if (isPage(keys) && keys.length <= size && !(Array.isArray(keys) && keys.some(isPage))) await take(keys);
-    else if (Symbol.asyncIterator in Object(keys) || 'getReader' in Object(keys))
-      await drain(keys, take, { signal });
-    else await feedAtHand(keys as Iterable<unknown>, size, take);
+    const keys = keysAtHand(source);
+    if (!keys) return drain(source, take, { signal });
+    for (const batch of isPage(keys) && keys.length <= BATCH_KEYS ? [keys] : keyBatches(keys)) {
+      const sending = take(batch);
+      if (sending) await sending;
+    }
   };
 }

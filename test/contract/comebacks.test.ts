@@ -57,6 +57,40 @@ describe.skipIf(redisIsMissing())('after a rollback', () => {
       },
     );
 
+    test("repairs the strings that an earlier filter has left, as when one master's backup is restored", async () => {
+      const { server, send, tick } = await serve();
+      await (await create(send)).add('alice');
+      const keys = (await server.admin.keys('*')).filter((key) => !key.endsWith(':manifest'));
+      const dumps = await Promise.all(keys.map((key) => server.admin.dumpBuffer(key)));
+      await Class.destroy(send, 'f');
+      await tick();
+      await (await create(send)).add('bob');
+      await Promise.all(keys.map((key, index) => server.admin.restore(key, 0, dumps[index], 'REPLACE')));
+
+      const filter = await create(send);
+      await expect(filter.mightContain('bob')).rejects.toThrow(/other data.*repair\(keys\)/);
+      const during = [];
+      const repaired = await filter.repair(
+        (async function* () {
+          during.push(...(await outcomesOf(await create(send), ['bob'])));
+          yield 'bob';
+        })(),
+      );
+      expect([repaired, during]).toEqual([keys.length, [LOST]]);
+      expect([...(await (await create(send)).mightContainMany(['bob', 'alice']))]).toEqual([1, 0]);
+    });
+
+    test("a stale repair does not take a later filter's strings", async () => {
+      const { send, tick } = await serve();
+      const stale = await create(send);
+      await tick();
+      await Class.destroy(send, 'f');
+      const later = await create(send);
+      await later.add('alice');
+      await expect(stale.repair(['bob'])).rejects.toMatchObject({ code: LOST });
+      expect([...(await later.mightContainMany(['alice', 'bob']))]).toEqual([1, 0]);
+    });
+
     test('leaves a later filter of its name alone', async () => {
       const { send, tick } = await serve();
       const stale = await create(send);

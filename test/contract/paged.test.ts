@@ -2,6 +2,7 @@
 import { getEventListeners, once } from 'node:events';
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
+import { Readable } from 'node:stream';
 import { FilterError, PagedFilter } from 'might-contain';
 import { openFilter } from 'might-contain/node';
 import { afterEach, describe, expect, test, vi } from 'vitest';
@@ -213,4 +214,13 @@ test.each(['close', Symbol.asyncDispose])('%s frees the file, and refuses later 
     const error = await lookUp(filter).catch((thrown) => thrown);
     expect([error instanceof FilterError, error.code]).toEqual([true, 'ERR_FILTER_CLOSED']);
   }
+});
+
+test('mightContainMany takes pages and streams of keys, and refuses a stream of bytes', async () => {
+  const filter = await opened((await built(['a', 'c', 1], { errorRate: 1e-9 })).path);
+  const pages = [['a', 'b'], 'c', Int32Array.of(1, 2)];
+  for (const source of [pages, pages.values(), Readable.from(pages), Readable.toWeb(Readable.from(pages))]) {
+    expect([...(await filter.mightContainMany(source))]).toEqual([1, 0, 1, 1, 0]);
+  }
+  await expect(filter.mightContainMany(new Response('a\nb\n').body)).rejects.toThrow(/gives bytes/);
 });

@@ -34,13 +34,7 @@ async function expiring({ RedisExpiringFilter }, { client, name, source, replica
 async function group({ RedisFilterGroup }, { client, name, source, replicas }) {
   const filter = (await RedisFilterGroup.create(client, name, { ...TIMED, replicas })).of('reader');
   const destroy = () => RedisFilterGroup.destroy(client, name);
-  // A member that an earlier group has left stands in the way.
-  const repair = () =>
-    filter.repair(source()).catch(async (error) => {
-      if (/has other data/.test(error.message)) await client.del(`${name}:group:{reader}`);
-      throw error;
-    });
-  return { filter, destroy, repair };
+  return { filter, destroy, repair: () => filter.repair(source()) };
 }
 
 export const SUBJECTS = {

@@ -4,9 +4,9 @@ import { beforeEach, describe, expect, it } from 'vitest';
 import { fnv1a, murmur3, xxhashWasm } from '../../src/hashers/index.js';
 import { BloomFilter, guard, IncompatibleFiltersError } from '../../src/index.js';
 import { TRAILER_BYTES } from '../../src/redis/bloom/shard-scripts.js';
-import { MAX_IN_FLIGHT } from '../../src/redis/in-flight.js';
 import { RedisBloomFilter } from '../../src/redis/index.js';
-import { WINDOW_KEYS } from '../../src/redis/sharded/batches.js';
+import { WINDOW_KEYS } from '../../src/sources/hash-windows.js';
+import { MAX_IN_FLIGHT } from '../../src/waiting/in-flight.js';
 import { redisIsMissing, startServer } from '../support/redis-servers.mjs';
 import { during, keysOf, members, mostHits, ones, sendThrough, standaloneClients } from './helpers.js';
 

@@ -3,7 +3,7 @@ import { isIntegerIn } from '../../arguments.js';
 import { SIDES, type Side } from '../key-names.js';
 import { ID_RANGE } from '../manifest.js';
 import type { Codec, Holding, ManifestStore, Reading } from '../manifest-store.js';
-import { hasValidShape, type ShardedManifest } from '../sharded/layout.js';
+import { hasValidShape, type ShardedManifest } from '../sharded/shape.js';
 
 /** Its `id` is even. */
 export interface Manifest extends ShardedManifest {

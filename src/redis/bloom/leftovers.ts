@@ -1,12 +1,12 @@
 // Clearing what a publish leaves behind. Any worker may do it, and many at once.
-import { inFlightFor, mapBounded } from '../in-flight.js';
-import { SIDES, type Side, shardKeys, uploadKey } from '../key-names.js';
+
+import { MAX_SHARDS } from '../../layouts/sharded.js';
+import { mapBounded } from '../../waiting/in-flight.js';
+import { SIDES, type Side, shardKeys } from '../key-names.js';
 import { ignoreLoss } from '../manifest.js';
-import { MAX_SHARDS } from '../sharded/layout.js';
 import { BitReader } from './bit-reader.js';
 import type { Catalog, CatalogReading, CatalogStore, Manifest } from './catalog.js';
 import { removeStamped } from './shard.js';
-import { shardBytes } from './shard-scripts.js';
 import { StampedTable } from './table.js';
 
 /** Shards are at even steps round the slots, so the first few are on most primaries of a small cluster. */
@@ -17,24 +17,10 @@ export function withoutDraft({ current, draft, leftovers, lease }: Catalog): Cat
   return { current, leftovers: draft ? [...leftovers, draft] : leftovers, lease };
 }
 
-/** Deletes a filter's shards, and any upload for them. */
-export async function removeShards({ connection, name }: CatalogStore, manifest: Manifest): Promise<void> {
-  const remove = (key: string): Promise<unknown> => {
-    const removals: PromiseLike<unknown>[] = [removeStamped(connection, key, manifest.id)];
-    if (manifest.generation) removals.push(connection(['unlink', uploadKey(key, manifest.id)]));
-    return Promise.all(removals);
-  };
-  await mapBounded(
-    shardKeys(name, manifest.shards, manifest.side),
-    remove,
-    inFlightFor(shardBytes(manifest)),
-  );
-}
-
 /** Deletes the leftovers' shards, and then the record of them. */
 export async function removeLeftovers(store: CatalogStore, leftovers: readonly Manifest[]): Promise<void> {
   if (leftovers.length === 0) return;
-  for (const manifest of leftovers) await removeShards(store, manifest);
+  for (const manifest of leftovers) await new StampedTable(store, manifest).remove();
   await store.update((catalog) => {
     const kept = catalog.leftovers.filter(({ id }) => !leftovers.some((removed) => removed.id === id));
     return kept.length < catalog.leftovers.length ? { ...catalog, leftovers: kept } : undefined;

@@ -2,18 +2,18 @@
 // two of them. Any number of workers may be at any step, and any may stall or crash between two steps.
 import { FilterError } from '../../errors.js';
 import type { Hasher } from '../../filter.js';
+import { type Layout, MAX_SHARDS } from '../../layouts/sharded.js';
+import { mapBounded } from '../../waiting/in-flight.js';
 import type { Replicas, Touch } from '../client/replicas.js';
-import { mapBounded } from '../in-flight.js';
 import { SIDES, shardKeys } from '../key-names.js';
 import { ignoreLoss, randomId, replacedError } from '../manifest.js';
 import type { Found } from '../manifest-store.js';
-import { type Layout, MAX_SHARDS, type Request } from '../sharded/layout.js';
+import type { Request } from '../sharded/shape.js';
 import { type Catalog, type CatalogReading, type CatalogStore, type Manifest, originOf } from './catalog.js';
-import { findShards, isAbandoned, removeShards, tidy } from './leftovers.js';
-import { Refills } from './refills.js';
-import { type BloomShard, removeStamped } from './shard.js';
+import { findShards, isAbandoned, tidy } from './leftovers.js';
+import type { BloomShard } from './shard.js';
 import { CLOSING, COPYING, REFILLING } from './shard-scripts.js';
-import { StampedTable } from './table.js';
+import { type Refills, StampedTable } from './table.js';
 
 /** A filter that is ready for use. */
 export type Opened = Omit<Found<Manifest>, 'manifest'> & { readonly table: StampedTable };
@@ -82,11 +82,11 @@ export class Lifecycle {
     // If another worker finished first, the filter may have been used, and what was just allocated may stand
     // where a shard was lost. If none has, these allocations are older than any add, and so are whole.
     if ((await this.#checkCurrent(table, refills)).current?.ready) return table;
-    await refills.end();
+    await table.endRefills(refills);
     await this.store.update((catalog) =>
       catalog.current?.id === manifest.id ? { ...catalog, current: table.manifest } : undefined,
     );
-    await this.#acknowledge(table);
+    await this.replicas?.acknowledge([...touchWhole(table.shards), this.store.touch(manifest.id)]);
     return table;
   }
 
@@ -95,15 +95,8 @@ export class Lifecycle {
     await this.#checkCurrent(table, await this.#beginRefills(table, deadline));
   }
 
-  async #beginRefills(table: StampedTable, deadline: number): Promise<Refills> {
-    const refills = new Refills(this.store.connection, table);
-    await refills.begin(deadline, () => this.#checkCurrent(table, refills));
-    return refills;
-  }
-
-  /** Waits until the replicas have all of the current filter. */
-  async #acknowledge({ shards, manifest }: StampedTable): Promise<void> {
-    await this.replicas?.acknowledge([...touchWhole(shards), this.store.touch(manifest.id)]);
+  #beginRefills(table: StampedTable, deadline: number): Promise<Refills> {
+    return table.beginRefills(deadline, (begun) => this.#checkCurrent(table, begun));
   }
 
   /** Allocates the lost shards, has `refill` write the keys to them, and declares them whole. Returns how many. */
@@ -112,7 +105,7 @@ export class Lifecycle {
     const { deadline } = await this.#checkCurrent(table);
     await table.audit();
     const refills = await this.#beginRefills(table, deadline);
-    const { shards } = refills;
+    const shards = [...refills.keys()];
     if (shards.length === 0) return 0;
     await refill(refills);
     const { draft } = await this.#checkCurrent(table, refills);
@@ -122,7 +115,7 @@ export class Lifecycle {
       const generation = (draft.generation as number) - 1;
       await mapBounded(shards, (shard) => shard.announce(generation, COPYING | CLOSING));
     }
-    await refills.end();
+    await table.endRefills(refills);
     await this.replicas?.acknowledge(touchWhole(shards));
     return shards.length;
   }
@@ -146,24 +139,22 @@ export class Lifecycle {
   }
 
   /** Deletes one filter and what was published over it, and nothing of another that has since taken its name. */
-  async destroy({ manifest, shards }: StampedTable): Promise<void> {
-    const { store } = this;
-    await mapBounded(shards, ({ key }) => removeStamped(store.connection, key, manifest.id));
-    const removed = new Set([manifest.id]);
+  async destroy({ manifest }: StampedTable): Promise<void> {
+    const removed = new Set<number>();
     const remainingIn = (catalog: Catalog): Manifest[] | undefined =>
       catalog.current && originOf(catalog.current) === originOf(manifest)
         ? allIn(catalog).filter(({ id }) => !removed.has(id))
         : undefined;
-    for (;;) {
-      const catalog = await store.update((found) =>
-        remainingIn(found)?.length === 0 ? { leftovers: [] } : undefined,
-      );
-      const remaining = remainingIn(catalog);
-      if (!remaining) return;
+    for (let remaining: Manifest[] | undefined = [manifest]; remaining; ) {
       for (const other of remaining) {
-        await removeShards(store, other);
+        await this.tableOf(other).remove();
         removed.add(other.id);
       }
+      remaining = remainingIn(
+        await this.store.update((found) =>
+          remainingIn(found)?.length === 0 ? { leftovers: [] } : undefined,
+        ),
+      );
     }
   }
 
@@ -175,7 +166,7 @@ export class Lifecycle {
       ? known.flatMap(({ shards, side }) => shardKeys(name, shards, side))
       : SIDES.flatMap((side) => shardKeys(name, MAX_SHARDS, side));
     await mapBounded(keys, (shardKey) => connection(['unlink', shardKey]));
-    for (const manifest of known) if (manifest.generation) await removeShards(this.store, manifest);
+    for (const manifest of known) if (manifest.generation) await this.tableOf(manifest).remove();
     await this.store.remove();
   }
 
@@ -191,7 +182,7 @@ export class Lifecycle {
   async #checkCurrent(table: StampedTable, refills?: Refills): Promise<CatalogReading> {
     const reading = await this.store.read();
     if (reading.current?.id === table.manifest.id) return reading;
-    await refills?.takeBack();
+    if (refills) await table.remove([...refills.keys()]);
     throw replacedError(this.store.name);
   }
 }

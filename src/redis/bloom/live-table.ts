@@ -3,10 +3,10 @@
 import { FilterLostError } from '../../errors.js';
 import type { FilterStats } from '../../filter.js';
 import type { Hashing } from '../../hashing/hashing.js';
+import { mapBounded } from '../../waiting/in-flight.js';
 import type { Touch } from '../client/replicas.js';
-import { mapBounded } from '../in-flight.js';
 import { hashAlike, ignoreLoss, replacedError } from '../manifest.js';
-import type { Backend } from '../sharded/key-methods.js';
+import type { Backend, Refill } from '../sharded/key-methods.js';
 import { type HashBatch, keysOf, type Outcome } from '../sharded/table.js';
 import { type CatalogReading, type Manifest, originOf } from './catalog.js';
 import { tidy } from './leftovers.js';
@@ -55,10 +55,10 @@ export class LiveTable implements Backend {
   }
 
   stats(): Promise<FilterStats> {
-    return this.follow((table) => table.stats(table.byteLength));
+    return this.follow((table) => table.stats());
   }
 
-  async repair(refill: Parameters<Backend['repair']>[0]): Promise<number> {
+  async repair(refill: Refill): Promise<number> {
     await this.#refresh();
     const { table } = this;
     return this.lifecycle.repair(table, (lost) => refill((batch) => table.refill(batch, lost)));

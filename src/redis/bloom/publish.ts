@@ -1,27 +1,26 @@
 // Replacing a filter whole. docs/redis-layouts.md gives the protocol, and why no step can lose a key.
 
-import { FilterError, FilterLostError } from '../../errors.js';
+import { FilterLostError } from '../../errors.js';
 import type { Keys } from '../../filter.js';
 import { Hashing } from '../../hashing/hashing.js';
+import type { Layout } from '../../layouts/sharded.js';
+import { planLayout } from '../../sizing/sharded.js';
 import type { SourceOptions } from '../../sources/drain.js';
 import { checkSourceOptions } from '../../sources/intake.js';
 import { readAfresh, type SourceFunction } from '../../sources/reread.js';
 import { checkNotAborted, unlessAborted } from '../../waiting/abort.js';
 import { type Claim, underClaim } from '../../waiting/claim.js';
 import { systemClock } from '../../waiting/clock.js';
-import { inFlightFor, mapBounded } from '../in-flight.js';
+import { mapBounded } from '../../waiting/in-flight.js';
 import { uploadKey } from '../key-names.js';
-import { checkCompatible, identityOf, ignoreLoss, lost, randomId } from '../manifest.js';
-import type { Layout, Request } from '../sharded/layout.js';
+import { checkCompatible, failure, identityOf, ignoreLoss, lost, randomId } from '../manifest.js';
 import { type CreateOptions, requestOf } from '../sharded/options.js';
-import { planLayout } from '../sharded/plan.js';
+import type { Request } from '../sharded/shape.js';
 import { type Catalog, type CatalogReading, type CatalogStore, type Manifest, originOf } from './catalog.js';
 import { callOff, removeLeftovers, removeOrphans, withoutDraft } from './leftovers.js';
 import { checkClock, expiryCommand, type Lifecycle, type Opened, touchWhole } from './lifecycle.js';
-import { Refills } from './refills.js';
-import type { BloomShard } from './shard.js';
-import { CLOSING, COPYING, shardBytes } from './shard-scripts.js';
-import type { StampedTable } from './table.js';
+import { CLOSING, COPYING } from './shard-scripts.js';
+import type { Refills, StampedTable } from './table.js';
 import { LocalTable, upload } from './upload.js';
 
 /** The server copies a whole shard to merge an upload into it, and serves nobody else meanwhile. */
@@ -81,7 +80,7 @@ class Publication implements Claim {
     const take = (keys: Keys): void => hashing.hashAll(keys, this.#local.add);
     await readAfresh(source, take, { signal, onProgress: this.#options.onProgress });
     await this.#fill(table, signal);
-    await refills.end();
+    await table.endRefills(refills);
     return { table, hashing, foundAt: await this.#takeOver(old, table, claimed.deadline, signal) };
   }
 
@@ -160,8 +159,7 @@ class Publication implements Claim {
     const checkOwner = async (): Promise<void> => this.#checkOwner(await this.#store.read());
     await removeLeftovers(this.#store, leftovers);
     if (!current) await removeOrphans(this.#store, checkOwner);
-    const refills = new Refills(this.#store.connection, table);
-    await refills.begin(deadline, checkOwner);
+    const refills = await table.beginRefills(deadline, checkOwner);
     const old = current && (await this.#lifecycle.finishCreating(current));
     if (old) {
       // A lost shard is allocated too, or a repair could bring it back without the announcement.
@@ -172,17 +170,13 @@ class Publication implements Claim {
     return { refills, old };
   }
 
-  async #fill(table: StampedTable, signal: AbortSignal): Promise<void> {
-    const fill = async (shard: BloomShard, index: number): Promise<void> => {
+  #fill(table: StampedTable, signal: AbortSignal): Promise<void> {
+    return table.eachWhole(async (shard, index) => {
       checkNotAborted(signal);
-      const parts = await upload(
-        this.#store.connection,
-        uploadKey(shard.key, this.#id),
-        this.#local.shards[index],
-      );
+      const key = uploadKey(shard.key, this.#id);
+      const parts = await upload(this.#store.connection, key, this.#local.shards[index]);
       if (parts > 0 && !(await shard.merge(parts))) throw this.#interrupted('part of the upload was lost');
-    };
-    await mapBounded(table.shards, fill, inFlightFor(shardBytes(this.#layout)));
+    });
   }
 
   /** Makes the draft the current filter, and deletes the old one. Resolves to the server's time at the switch. */
@@ -227,8 +221,9 @@ class Publication implements Claim {
   }
 
   #overtakenError(): Error {
-    return new FilterError(
-      `Filter ${JSON.stringify(this.#store.name)} was not published by this call: a later publish took over, or the filter was destroyed, or this process was out of touch for over a minute`,
+    return failure(
+      this.#store.name,
+      'was not published by this call: a later publish took over, or the filter was destroyed, or this process was out of touch for over a minute',
     );
   }
 }

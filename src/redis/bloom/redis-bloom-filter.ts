@@ -2,6 +2,7 @@ import { checkFunction, checkKnownOptions, checkNumber, checkOptions } from '../
 import { Hashing } from '../../hashing/hashing.js';
 import { warnOfNearMisses } from '../../near-misses.js';
 import { DEFAULT_ERROR_RATE } from '../../sizing/limits.js';
+import { layoutRate, planLayout } from '../../sizing/sharded.js';
 import type { SourceOptions } from '../../sources/drain.js';
 import type { SourceFunction } from '../../sources/reread.js';
 import { abortable } from '../../waiting/abort.js';
@@ -16,7 +17,6 @@ import {
   type RedisOpenOptions,
   requestOf,
 } from '../sharded/options.js';
-import { layoutRate, planLayout } from '../sharded/plan.js';
 import { CATALOG_CODEC, type CatalogStore } from './catalog.js';
 import { Lifecycle } from './lifecycle.js';
 import { LiveTable } from './live-table.js';

@@ -1,8 +1,7 @@
 // One shard on the server. Every command on it returns a report of its stamp and trailer, read atomically
 // with its bits, and each report is held against the latest that was known when the command was sent.
-import type { FilterLostError } from '../../errors.js';
 import { type Connection, checkReply, SCRIPT_KEY_AT } from '../client/connection.js';
-import type { Touch } from '../client/replicas.js';
+import type { Replicas, Touch } from '../client/replicas.js';
 import { type CachedScript, runScript, scriptCommand } from '../client/script.js';
 import { uploadKey } from '../key-names.js';
 import { lost, randomId } from '../manifest.js';
@@ -53,8 +52,8 @@ export interface ShardContext {
   readonly manifest: Manifest;
   readonly scripts: ShardScripts;
   readonly add: CachedScript;
-  /** If so, a failover may undo what replicas have not acknowledged, and that is no loss. */
-  readonly waitsForReplicas: boolean;
+  /** With these, a failover may undo what replicas have not acknowledged, and that is no loss. */
+  readonly replicas: Replicas | undefined;
   onRollback(server: number): Promise<unknown>;
 }
 
@@ -247,10 +246,7 @@ export class BloomShard implements Shard<BloomReport> {
   ): Promise<{ states: number; done: boolean }> {
     const seen = this.#latest;
     const reply = await this.#context.connection(this.#command(script, seen, args, keys), SCRIPT_KEY_AT);
-    return {
-      states: await this.#judge(reply, seen),
-      done: isDone(reply),
-    };
+    return { states: await this.#judge(reply, seen), done: isDone(reply) };
   }
 
   async #runOnWhole(script: string, ...args: (string | number)[]): Promise<void> {
@@ -278,7 +274,7 @@ export class BloomShard implements Shard<BloomReport> {
     const now = { epoch: Number(values[1]), count: Number(values[2]), last: Number(values[3]), proof };
     const bitUndone = now.epoch === seen.epoch && seen.last !== 0 && Number(values[4]) === 0;
     if (bitUndone || isBefore(now, seen)) return this.#rolledBack(seen);
-    if (!this.#context.waitsForReplicas || role === 'acknowledged') this.#remember(now);
+    if (!this.#context.replicas || role === 'acknowledged') this.#remember(now);
     else if (states & REFILLING)
       this.#remember(role === 'refiller' ? now : { ...NEVER_SEEN, epoch: now.epoch });
     return states;
@@ -307,7 +303,7 @@ export class BloomShard implements Shard<BloomReport> {
     );
   }
 
-  #missing(stamp: number): FilterLostError {
+  #missing(stamp: number): Error {
     return this.#lost((key) =>
       stamp === 0
         ? `has lost shard ${key}: it was evicted, expired, deleted or flushed. Refill it with repair(keys), or if the whole filter expired, call create`
@@ -315,7 +311,7 @@ export class BloomShard implements Shard<BloomReport> {
     );
   }
 
-  #lost(describe: (key: string) => string): FilterLostError {
+  #lost(describe: (key: string) => string): Error {
     return lost(this.#context.name, describe(JSON.stringify(this.key)));
   }
 }

@@ -1,8 +1,8 @@
 // A table that is built in this process, and its way to the server.
 import { probeCell } from '../../layouts/classic.js';
+import { type Layout, segmentOffset, shardOf } from '../../layouts/sharded.js';
 import { type Connection, SCRIPT_KEY_AT } from '../client/connection.js';
 import { scriptCommand } from '../client/script.js';
-import { type Layout, segmentOffset, shardOf } from '../sharded/layout.js';
 import { HEADER_BYTES, shardBytes, UPLOAD_PART } from './shard-scripts.js';
 
 const PART_BYTES = 262144;

@@ -1,7 +1,8 @@
 // Waiting until replicas have what was written.
 import { checkInteger } from '../../arguments.js';
 import { FilterError } from '../../errors.js';
-import { groupBy, mapBounded } from '../in-flight.js';
+import { mapBounded } from '../../waiting/in-flight.js';
+import { groupBy } from '../group-by.js';
 import type { Connection, Sockets } from './connection.js';
 
 const DEFAULT_TIMEOUT = 1000;

@@ -1,11 +1,11 @@
 // The manifest of an expiring filter or a group. Part of the stored layouts.
 import { checkKnownOptions, checkNumber, isIntegerIn } from '../../arguments.js';
+import type { Layout } from '../../layouts/sharded.js';
 import { abortable } from '../../waiting/abort.js';
 import type { RedisClient } from '../client/connection.js';
 import { Replicas } from '../client/replicas.js';
 import { randomId } from '../manifest.js';
-import { type Codec, type Found, type Holding, ManifestStore } from '../manifest-store.js';
-import { hasValidShape, type Layout, type Request, type ShardedManifest } from '../sharded/layout.js';
+import { type Codec, type Creation, type Found, type Holding, ManifestStore } from '../manifest-store.js';
 import {
   CREATE_OPTIONS,
   type CreateOptions,
@@ -13,6 +13,7 @@ import {
   type RedisOpenOptions,
   requestOf,
 } from '../sharded/options.js';
+import { hasValidShape, type Request, type ShardedManifest } from '../sharded/shape.js';
 
 /** About 300 years, which keeps a deadline within a header's 46 bits. */
 const MAX_TTL = 1e13;
@@ -67,24 +68,32 @@ export function storeOf(client: RedisClient, name: string, kind: Kind): TimedSto
   return new ManifestStore(client, name, codecOf(kind));
 }
 
-/** What `open` does for both kinds, and with a `maker` what `create` does. `finish` is under the signal too. */
-export function openTimed<Result>(
-  store: TimedStore,
+/** What `open` does for both kinds, and with a `maker` what `create` does. */
+export function openTimed(
   kind: Kind,
+  client: RedisClient,
+  name: string,
   options: RedisOpenOptions & { ttl?: number },
-  finish: (opened: Opened) => Promise<Result> | Result,
   maker?: Maker,
-): Promise<Result> {
+): Promise<Opened> {
+  const store = storeOf(client, name, kind);
   checkKnownOptions(options, maker ? [...CREATE_OPTIONS, 'ttl'] : OPEN_OPTIONS);
   const replicas = Replicas.of(store.connection, options);
   const creation = maker && creationOf(store, kind, options as CreateOptions, maker);
-  return abortable(options, async () => {
-    const found = await store.find(await store.firstReading(), options.hasher, creation);
-    return finish({ ...found, kind, store, replicas });
-  });
+  return abortable(options, async () => ({
+    ...(await store.find(await store.firstReading(), options.hasher, creation)),
+    kind,
+    store,
+    replicas,
+  }));
 }
 
-function creationOf(store: TimedStore, kind: Kind, options: CreateOptions & { ttl?: number }, maker: Maker) {
+function creationOf(
+  store: TimedStore,
+  kind: Kind,
+  options: CreateOptions & { ttl?: number },
+  maker: Maker,
+): Creation<TimedManifest> {
   const { capacity, errorRate, ...identity } = requestOf(options);
   const { ttl } = options;
   if (kind === 'expiring' || ttl !== undefined)
@@ -95,12 +104,8 @@ function creationOf(store: TimedStore, kind: Kind, options: CreateOptions & { tt
     wanted: () => request,
     async make(): Promise<void> {
       if (await maker.hasTraces?.(store, layout)) return;
-      await store.offer({
-        id: ((randomId() / 2) % MAX_STAMP) + 1,
-        ready: kind === 'group',
-        ...request,
-        ...layout,
-      });
+      const id = ((randomId() / 2) % MAX_STAMP) + 1;
+      await store.offer({ id, ready: kind === 'group', ...request, ...layout });
     },
   };
 }

@@ -1,11 +1,11 @@
+import { MAX_SHARDS } from '../../layouts/sharded.js';
+import { planLayout } from '../../sizing/sharded.js';
+import { abortable } from '../../waiting/abort.js';
+import { mapBounded } from '../../waiting/in-flight.js';
 import type { RedisClient } from '../client/connection.js';
-import { mapBounded } from '../in-flight.js';
 import { KeyMethods } from '../sharded/key-methods.js';
-import { MAX_SHARDS, tableBytes } from '../sharded/layout.js';
 import type { CreateOptions, RedisOpenOptions } from '../sharded/options.js';
-import { planLayout } from '../sharded/plan.js';
 import { type Opened, openTimed, storeOf } from './codec.js';
-import { EXPIRING_HEADER_BYTES, WINDOWS } from './scripts.js';
 import { expiringPlaces, ShardSet } from './shard-set.js';
 import { TimedTable } from './table.js';
 
@@ -18,11 +18,10 @@ export interface RedisExpiringOptions extends CreateOptions {
 /** Opens the shards. Whoever finds their allocation unfinished, after a crash or in a race, does it too. */
 async function openTable(opened: Opened): Promise<TimedTable> {
   const { store, manifest } = opened;
-  const bytesEach = EXPIRING_HEADER_BYTES + WINDOWS * tableBytes(manifest);
-  const table = new TimedTable(new ShardSet(opened), expiringPlaces(store.name, manifest.shards), bytesEach);
+  const table = new TimedTable(new ShardSet(opened), expiringPlaces(store.name, manifest.shards));
   if (manifest.ready) return table;
   // A shard is allocated as lost. If another worker has finished meanwhile, it may stand where a used one was.
-  const allocated = await table.findLosses();
+  const allocated = await table.findLosses('inspect');
   if ((await store.read()).current?.ready === false) {
     await table.vouchFor(allocated);
     await store.runIfSame(manifest.id, 'set', store.encode({ current: { ...manifest, ready: true } }));
@@ -56,15 +55,17 @@ export class RedisExpiringFilter extends KeyMethods {
     name: string,
     options: RedisExpiringOptions,
   ): Promise<RedisExpiringFilter> {
-    const table = await openTimed(storeOf(client, name, 'expiring'), 'expiring', options, openTable, {
+    const opened = await openTimed('expiring', client, name, options, {
       // At worst, two of the windows that a check reads are full.
       plan: ({ capacity, errorRate }) => planLayout(capacity, errorRate / 2),
-      hasTraces: async ({ connection }, { shards }) =>
-        (await mapBounded(expiringPlaces(name, shards), ({ key }) => connection(['exists', key]))).some(
-          Number,
-        ),
+      async hasTraces({ connection }, { shards }) {
+        const found = await mapBounded(expiringPlaces(name, shards), ({ key }) =>
+          connection(['exists', key]),
+        );
+        return found.some(Number);
+      },
     });
-    return new this(table);
+    return new this(await abortable(options, () => openTable(opened)));
   }
 
   /** Opens a filter with the parameters stored for it. Throws `FilterLostError` if there is none of that name. */
@@ -73,7 +74,8 @@ export class RedisExpiringFilter extends KeyMethods {
     name: string,
     options: RedisOpenOptions = {},
   ): Promise<RedisExpiringFilter> {
-    return new this(await openTimed(storeOf(client, name, 'expiring'), 'expiring', options, openTable));
+    const opened = await openTimed('expiring', client, name, options);
+    return new this(await abortable(options, () => openTable(opened)));
   }
 
   /** Deletes the filter of that name, if there is one, even when it is too damaged to open. */

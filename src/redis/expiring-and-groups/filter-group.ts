@@ -1,15 +1,16 @@
 import { wrongType } from '../../arguments.js';
+import type { Layout } from '../../layouts/sharded.js';
 import { planBloom, segmentCells, segmentCount } from '../../sizing/bloom.js';
+import { Calls } from '../../waiting/calls.js';
+import { mapBounded } from '../../waiting/in-flight.js';
 import type { RedisClient } from '../client/connection.js';
 import { runScript } from '../client/script.js';
-import { mapBounded } from '../in-flight.js';
-import { Calls } from '../sharded/calls.js';
 import { KeyMethods } from '../sharded/key-methods.js';
-import { type Layout, type Request, tableBytes } from '../sharded/layout.js';
 import type { CreateOptions, RedisOpenOptions } from '../sharded/options.js';
+import type { Request } from '../sharded/shape.js';
 import { openTimed, storeOf } from './codec.js';
 import { escapeId, memberKey, scanMembers } from './member-keys.js';
-import { MEMBER_HEADER_BYTES, REMOVE_UNLESS_STAMPED } from './scripts.js';
+import { REMOVE_UNLESS_STAMPED } from './scripts.js';
 import { ShardSet } from './shard-set.js';
 import { TimedTable } from './table.js';
 
@@ -33,10 +34,6 @@ function planMember({ capacity, errorRate }: Request): Layout {
   return { shards: 1, segments: segmentCount(m), cells: segmentCells(m), k };
 }
 
-function memberBytes({ opened }: ShardSet): number {
-  return MEMBER_HEADER_BYTES + tableBytes(opened.manifest);
-}
-
 /** The filter of one id in a `RedisFilterGroup`. It is empty, and takes no room, until its first add. */
 export class RedisGroupMember extends KeyMethods {
   /** The id that `of` was given. */
@@ -50,7 +47,7 @@ export class RedisGroupMember extends KeyMethods {
     const key = memberKey(set.opened.store.name, escaped);
     // Without a salt, members that hold the same keys would all err on the same others.
     const salt = set.opened.hashing.hash(escaped);
-    const table = new TimedTable(set, [{ key, phase: 0 }], memberBytes(set), [salt[0], salt[1]]);
+    const table = new TimedTable(set, [{ key, phase: 0 }], [salt[0], salt[1]]);
     super(table, owner);
     this.id = id;
     this.#key = key;
@@ -64,7 +61,7 @@ export class RedisGroupMember extends KeyMethods {
 
   /** Removes every key, and any mark of a loss. The string stays, so that no process takes this for an eviction. */
   async clear(): Promise<void> {
-    await this.calls.run(() => this.#table.clear());
+    await this.calls.run(() => this.#table.shards[0].run('clear'));
   }
 
   /** Deletes its string, for an id that is out of use. To another process that has used it lately, this looks like a loss. */
@@ -99,13 +96,7 @@ export class RedisFilterGroup {
     name: string,
     options: RedisGroupOptions,
   ): Promise<RedisFilterGroup> {
-    return openTimed(
-      storeOf(client, name, 'group'),
-      'group',
-      options,
-      (opened) => new this(new ShardSet(opened)),
-      { plan: planMember },
-    );
+    return new this(new ShardSet(await openTimed('group', client, name, options, { plan: planMember })));
   }
 
   /** Opens a group with the parameters stored for it. Throws `FilterLostError` if there is none of that name. */
@@ -114,12 +105,7 @@ export class RedisFilterGroup {
     name: string,
     options: RedisOpenOptions = {},
   ): Promise<RedisFilterGroup> {
-    return openTimed(
-      storeOf(client, name, 'group'),
-      'group',
-      options,
-      (opened) => new this(new ShardSet(opened)),
-    );
+    return new this(new ShardSet(await openTimed('group', client, name, options)));
   }
 
   /** Deletes the group of that name and all its members, even when it is too damaged to open. It scans every master. */
@@ -150,7 +136,7 @@ export class RedisFilterGroup {
 
   /** The size of each member's string. */
   get memberByteLength(): number {
-    return memberBytes(this.#set);
+    return this.#set.bytesEach;
   }
 
   /** The filter of an id, which may be any string. It sends nothing, and need not be kept. */

@@ -1,15 +1,21 @@
 // What runs on the server for one shard of an expiring filter, or one member of a group. The header and
 // the order of the steps are part of the stored layouts, which docs/redis-expiring-and-groups.md specifies.
 import { WHOLE } from '../client/script.js';
+import type { Kind } from './codec.js';
 
 /** The header that every shard and member starts with. */
-export const MEMBER_HEADER_BYTES = 20;
+const MEMBER_HEADER_BYTES = 20;
 
 /** An expiring filter's shard follows that with its latest tick, and keeps 6 bytes spare. */
-export const EXPIRING_HEADER_BYTES = 32;
+const EXPIRING_HEADER_BYTES = 32;
 
 /** The tables of an expiring filter's shard. */
-export const WINDOWS = 3;
+const WINDOWS = 3;
+
+/** The length of a shard or a member. */
+export function stringBytes(kind: Kind, tableBytes: number): number {
+  return kind === 'group' ? MEMBER_HEADER_BYTES + tableBytes : EXPIRING_HEADER_BYTES + WINDOWS * tableBytes;
+}
 
 /** The first number of a reply. */
 export const Status = {
@@ -18,7 +24,7 @@ export const Status = {
   missing: 1,
   /** There is no such key, though the caller has seen it and it cannot have expired. */
   vanished: 2,
-  /** The key is another filter's, or no filter's. */
+  /** The key is another filter's, or no filter's. Its stamp follows. */
   foreign: 3,
   lost: 4,
   /** This command found writes undone, and marked the string as lost. */
@@ -137,7 +143,11 @@ end
  * `fullLength`, `stateWhenNew`, `steps`, `isWhole`, `deadline`, and `keep`, which puts off the key's expiry.
  */
 const MAIN = `
-local status = ${Status.lost}
+local status, foreign = ${Status.lost}, length ~= fullLength or stamp ~= ownStamp
+if step == 'reclaim' and length > 0 and foreign and stamp == tonumber(operand) then
+  redis.call('unlink', key)
+  length, stamp, since, witnessed = 0, ownStamp, 0, true
+end
 if length == 0 then
   if not mayAllocate then return { witnessed and ${Status.vanished} or ${Status.missing} } end
   -- At its full length in one step, because a string that grows takes up to twice the memory.
@@ -145,8 +155,8 @@ if length == 0 then
   begin(witnessed and LOST or stateWhenNew)
   save()
   keep()
-elseif length ~= fullLength or stamp ~= ownStamp then
-  return { ${Status.foreign} }
+elseif foreign then
+  return { ${Status.foreign}, stamp }
 elseif isBehind() then
   -- The add that a touch speaks for has not resolved, so nothing that was promised is lost.
   if step == 'touch' then return { ${Status.vanished} } end

@@ -1,14 +1,21 @@
 // The strings that share one manifest: an expiring filter's shards, or a group's members.
 
 import { FilterError } from '../../errors.js';
+import { tableBytes } from '../../layouts/sharded.js';
+import { mapBounded } from '../../waiting/in-flight.js';
 import type { Touch } from '../client/replicas.js';
 import { CachedScript, runScript } from '../client/script.js';
-import { mapBounded } from '../in-flight.js';
 import { shardKeys } from '../key-names.js';
 import { lost, replacedError } from '../manifest.js';
-import { tableBytes } from '../sharded/layout.js';
 import type { Opened, TimedManifest } from './codec.js';
-import { EXPIRING_SCRIPT, MEMBER_SCRIPT, REMOVE_IF_STAMPED, SERVER_ID, Status } from './scripts.js';
+import {
+  EXPIRING_SCRIPT,
+  MEMBER_SCRIPT,
+  REMOVE_IF_STAMPED,
+  SERVER_ID,
+  Status,
+  stringBytes,
+} from './scripts.js';
 import { NEVER_SEEN, type Sighting, Sightings } from './sightings.js';
 
 /** Where a shard or a member is. */
@@ -18,15 +25,18 @@ export interface Place {
   readonly phase: number;
 }
 
-/** What the script can do. All check the header first, which is all that `inspect` does. */
-export type Step = 'read' | 'add' | 'count' | 'inspect' | 'touch' | 'vouch' | 'condemn' | 'clear';
+/**
+ * What the script can do. All check the header first, which is all that `inspect` does. `reclaim` also
+ * puts a lost string in the place of another filter's.
+ */
+export type Step = 'read' | 'add' | 'count' | 'inspect' | 'reclaim' | 'touch' | 'vouch' | 'condemn' | 'clear';
 
 /** How a step ended. */
 export interface StepResult {
   readonly status: number;
   /** Undefined if the key is not there. */
   readonly seen?: Sighting;
-  /** For each key 1 if its bits were all set before, or the counts. Empty if the key is not there. */
+  /** For each key 1 if its bits were all set before, the counts, or a foreign stamp. Empty if the key is not there. */
   readonly values: number[];
 }
 
@@ -42,8 +52,8 @@ function isSound({ status }: StepResult): boolean {
 
 function resultOf(reply: unknown): StepResult {
   const [status, since, writes, server, deadline, ...values] = Array.isArray(reply) ? reply.map(Number) : [];
-  if (status === Status.missing || status === Status.vanished || status === Status.foreign)
-    return { status, values };
+  if (status === Status.foreign) return { status, values: [since] };
+  if (status === Status.missing || status === Status.vanished) return { status, values };
   if (!(deadline >= 0)) {
     throw new TypeError("The client must resolve to the server's reply, here an array of integers");
   }
@@ -53,6 +63,8 @@ function resultOf(reply: unknown): StepResult {
 /** Runs the script on those strings, and remembers what it has seen of them. */
 export class ShardSet {
   readonly opened: Opened;
+  /** The length of each string. */
+  readonly bytesEach: number;
   readonly #script: CachedScript;
   readonly #shape: string[];
   readonly #sightings = new Sightings();
@@ -66,7 +78,9 @@ export class ShardSet {
     const { manifest, store, kind } = opened;
     this.opened = opened;
     this.#script = new CachedScript(store.connection, kind === 'group' ? MEMBER_SCRIPT : EXPIRING_SCRIPT);
-    this.#shape = [manifest.id, tableBytes(manifest), manifest.k, manifest.ttl ?? 0].map(String);
+    const bytes = tableBytes(manifest);
+    this.bytesEach = stringBytes(kind, bytes);
+    this.#shape = [manifest.id, bytes, manifest.k, manifest.ttl ?? 0].map(String);
   }
 
   /**
@@ -80,7 +94,13 @@ export class ShardSet {
     await this.confirm();
     const mayBeMissing = kind === 'group' && step !== 'add' && step !== 'clear';
     if (result.status === Status.missing && mayBeMissing) return { status: Status.whole, values: [] };
-    const retried = await this.#send(place, step, operands, true);
+    // The manifest was read after a foreign stamp, and is still ours: so that string is no live filter's.
+    const retried = await this.#send(
+      place,
+      step,
+      step === 'reclaim' ? result.values.map(String) : operands,
+      true,
+    );
     // A `destroy` deletes the manifest first. So either it finds what was just allocated, or this finds it gone.
     if (!(await this.#isCurrent())) {
       await this.remove(place.key);
@@ -89,7 +109,7 @@ export class ShardSet {
     if (retried.seen) return retried;
     throw lost(
       store.name,
-      `has other data in key ${JSON.stringify(place.key)}, such as an earlier filter's that lost its manifest. Delete that key, or destroy the filter by name`,
+      `has other data in key ${JSON.stringify(place.key)}, such as an earlier filter's. Refill it with repair(keys)`,
     );
   }
 

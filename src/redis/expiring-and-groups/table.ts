@@ -1,10 +1,8 @@
-import type { FilterLostError } from '../../errors.js';
-import type { FilterStats } from '../../filter.js';
 import type { Hashing } from '../../hashing/hashing.js';
+import { mapBounded } from '../../waiting/in-flight.js';
 import type { Touch } from '../client/replicas.js';
-import { mapBounded } from '../in-flight.js';
 import { lost } from '../manifest.js';
-import type { Backend } from '../sharded/key-methods.js';
+import type { Backend, Refill } from '../sharded/key-methods.js';
 import {
   type HashBatch,
   type Operation,
@@ -78,7 +76,7 @@ class TimedShard implements Shard<TimedReport> {
     if (seen && status === Status.rolledBack) await this.#onRollback(seen.server);
   }
 
-  #lossIn({ status }: StepResult): FilterLostError | undefined {
+  #lossIn({ status }: StepResult): Error | undefined {
     if (status === Status.whole) return undefined;
     const { kind, store } = this.#set.opened;
     const otherwise = kind === 'group' ? 'call clear() to go on without them' : 'wait for one ttl';
@@ -96,48 +94,41 @@ class TimedShard implements Shard<TimedReport> {
 }
 
 /** One filter on the server: all the shards of an expiring filter, or one member of a group. */
-export class TimedTable implements Backend {
+export class TimedTable extends ShardedTable<TimedReport, TimedShard> implements Backend {
   readonly set: ShardSet;
   readonly hashing: Hashing;
-  readonly byteLength: number;
-  readonly #table: ShardedTable<TimedReport, TimedShard>;
   readonly #salt: number[] | undefined;
 
   /** The two words of `salt` are mixed into every hash. */
-  constructor(set: ShardSet, places: Place[], bytesEach: number, salt?: number[]) {
+  constructor(set: ShardSet, places: Place[], salt?: number[]) {
     const { manifest, replicas, hashing } = set.opened;
-    this.set = set;
-    this.hashing = hashing;
-    this.byteLength = places.length * bytesEach;
-    this.#salt = salt;
-    this.#table = new ShardedTable({ manifest, replicas, firstBit: 0, commandProbes: 200 }, (onRollback) =>
+    super({ manifest, replicas, bytesEach: set.bytesEach, firstBit: 0, commandProbes: 200 }, (onRollback) =>
       places.map((place) => new TimedShard(set, place, onRollback)),
     );
+    this.set = set;
+    this.hashing = hashing;
+    this.#salt = salt;
   }
 
-  send(batch: HashBatch): Promise<unknown> {
-    return this.#table.send(this.#salted(batch));
+  override send(batch: HashBatch): Promise<number[]> {
+    return super.send(this.#salted(batch));
   }
 
-  stats(): Promise<FilterStats> {
-    return this.#table.stats(this.byteLength);
-  }
-
-  async repair(refill: Parameters<Backend['repair']>[0]): Promise<number> {
+  async repair(refill: Refill): Promise<number> {
     const { kind, store, manifest } = this.set.opened;
     if (kind === 'expiring') await store.offer({ ...manifest, ready: true });
-    const losses = await this.findLosses();
-    if (losses.size > 0) await refill((batch) => this.#table.refill(this.#salted(batch), losses));
+    const losses = await this.findLosses('reclaim');
+    if (losses.size > 0) await refill((batch) => this.refill(this.#salted(batch), losses));
     await this.vouchFor(losses);
     return losses.size;
   }
 
   /** Checks every shard, and gives those that are lost, each with the time of its loss, which names that one loss. */
-  async findLosses(): Promise<Map<TimedShard, number>> {
-    const { shards } = this.#table;
-    const results = await mapBounded(shards, (shard) => shard.inspect());
+  async findLosses(step: 'inspect' | 'reclaim'): Promise<Map<TimedShard, number>> {
+    const { shards } = this;
+    const results = await mapBounded(shards, (shard) => shard.run(step));
     // A rollback has marked other shards too, some of them after they were checked.
-    if (results.some(({ status }) => status === Status.rolledBack)) return this.findLosses();
+    if (results.some(({ status }) => status === Status.rolledBack)) return this.findLosses(step);
     return new Map(
       results.flatMap(({ status, seen }, index) =>
         seen && status === Status.lost ? [[shards[index], seen.since]] : [],
@@ -148,11 +139,6 @@ export class TimedTable implements Backend {
   /** Declares shards whole. Throws if one has been lost again since `losses` was found. */
   async vouchFor(losses: Map<TimedShard, number>): Promise<void> {
     await mapBounded([...losses], ([shard, since]) => shard.vouch(since));
-  }
-
-  /** Empties every shard, and takes away any mark of a loss. */
-  async clear(): Promise<void> {
-    await mapBounded(this.#table.shards, (shard) => shard.run('clear'));
   }
 
   #salted(batch: HashBatch): HashBatch {

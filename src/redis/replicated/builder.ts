@@ -107,12 +107,8 @@ export class Builder {
         await this.#fill(copy, build, signal, claim);
         if (build.repair) copy.absorb(this.#mirror.copy);
         this.#mirror.adopt(token, copy);
-        await this.#upload(
-          claim,
-          copy,
-          signal,
-          !state.lost && chunkCount(copy.shape) >= MIN_PRELOADED_CHUNKS,
-        );
+        const preload = !state.lost && chunkCount(copy.shape) >= MIN_PRELOADED_CHUNKS;
+        await this.#upload(claim, copy, signal, preload);
       });
     } catch (error) {
       if (error instanceof InterruptedError)
@@ -163,13 +159,8 @@ export class Builder {
       return status;
     };
     for (let chunk = 0; chunk < chunks; chunk++) {
-      check(
-        await server.run(
-          'upload',
-          { token, chunk, shape: preload ? shape : undefined },
-          seal(copy.chunk(chunk)),
-        ),
-      );
+      const request = { token, chunk, shape: preload ? shape : undefined };
+      check(await server.run('upload', request, seal(copy.chunk(chunk))));
       checkNotAborted(signal);
     }
     const deadline = clock.monotonic() + PRELOAD_MILLISECONDS;

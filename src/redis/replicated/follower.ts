@@ -1,9 +1,11 @@
-import { FilterError, FilterLostError, IncompatibleFiltersError } from '../../errors.js';
+import { FilterLostError, IncompatibleFiltersError } from '../../errors.js';
 import { type Clock, waitOut } from '../../waiting/clock.js';
+import { type Deferred, defer } from '../../waiting/defer.js';
+import { type Moment, momentOf } from '../../waiting/lease.js';
+import { failure } from '../manifest.js';
 import { sealHashes } from './layout.js';
-import { type Moment, momentOf } from './lease.js';
 import { Mirror } from './mirror.js';
-import { type Deferred, defer, Outbox } from './outbox.js';
+import { Outbox } from './outbox.js';
 import { type Loss, patienceOf, type Reply, type Server } from './server.js';
 
 /** Four reads a lease, so that it outlasts a round trip or a pause of most of its length. */
@@ -81,11 +83,7 @@ export class Follower {
         this.#stopWatching = undefined;
         const advice =
           'Cloudflare Workers stop it with the request that opened it: use RedisBloomFilter there';
-        this.#fail(
-          new FilterError(
-            `Filter ${JSON.stringify(this.#server.name)} no longer runs in the background. ${advice}`,
-          ),
-        );
+        this.#fail(failure(this.#server.name, `no longer runs in the background. ${advice}`));
       });
     });
   }
@@ -163,9 +161,8 @@ export class Follower {
     this.#failing = false;
     if (mirror.overtaken >= MAX_OVERTAKEN) {
       mirror.overtaken = 0;
-      throw new FilterError(
-        `Filter ${JSON.stringify(this.#server.name)} cannot catch up: keys are added faster than this process can read them from Redis`,
-      );
+      const cause = 'keys are added faster than this process can read them from Redis';
+      throw failure(this.#server.name, `cannot catch up: ${cause}`);
     }
     if (mirror.caughtUp) this.#listener.caughtUp(reply, entry !== undefined || outbox.length === 0);
     if (stalled) await waitOut(this.#clock, WAKING_MILLISECONDS);

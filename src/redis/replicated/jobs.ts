@@ -2,7 +2,11 @@ import { closedError, FilterLostError } from '../../errors.js';
 import type { Hashing } from '../../hashing/hashing.js';
 import type { SourceFunction } from '../../sources/reread.js';
 import { checkNotAborted, unlessAborted, withSignals } from '../../waiting/abort.js';
+import { Backoff } from '../../waiting/backoff.js';
+import { Calls } from '../../waiting/calls.js';
 import { type Clock, waitOut } from '../../waiting/clock.js';
+import { Reporter } from '../../waiting/reporter.js';
+import { lost } from '../manifest.js';
 import { type Build, Builder, InterruptedError } from './builder.js';
 import { Follower } from './follower.js';
 import type { Loss, Reply, Server } from './server.js';
@@ -13,26 +17,12 @@ const MIN_BACKLOG_BYTES = 524288;
 /** How often a process that waits for another's build asks again. */
 const WAIT_MILLISECONDS = 100;
 
-/** After a failed repair the source is left in peace, for twice as long each time. */
-const FIRST_RETRY_MILLISECONDS = 500;
-const LAST_RETRY_MILLISECONDS = 30000;
-
 const LOSSES: Record<Exclude<Loss, 'unbuilt'>, string> = {
   missing: 'was deleted or evicted from the server',
   failover: 'is on a server that restarted or took over, and may have lost keys',
   rollback: 'has lost keys in a rollback of the server',
   damage: 'is damaged on the server',
 };
-
-/** A kind of job that is started unasked, and when it may next be. */
-interface Chore {
-  retryAt: number;
-  retryDelay: number;
-}
-
-function newChore(): Chore {
-  return { retryAt: 0, retryDelay: FIRST_RETRY_MILLISECONDS };
-}
 
 /** What a process does for a filter unasked: it follows the stream, has it trimmed, and repairs a loss. */
 export class BackgroundJobs {
@@ -41,44 +31,41 @@ export class BackgroundJobs {
   readonly #server: Server;
   readonly #clock: Clock;
   readonly #builder: Builder;
-  readonly #onError: (error: unknown) => void;
+  readonly #reporter: Reporter;
   readonly #closing = new AbortController();
   /** The builds under way in this process, asked for or not. */
-  readonly #jobs = new Set<Promise<unknown>>();
-  /** False while the caller of `start` is there to be told of errors. */
-  #started = false;
+  readonly #jobs = new Calls();
   #reportedLoss: Loss | undefined;
-  /** What has been reported of the outage that is going on. A full server fails only every few calls. */
-  readonly #reportedFailures = new Set<string>();
   /** Apart, so that the stream is trimmed between repairs that fail. */
-  readonly #repairs = newChore();
-  readonly #compactions = newChore();
+  readonly #repairs: Backoff;
+  readonly #compactions: Backoff;
 
   constructor(
     server: Server,
     clock: Clock,
     hashing: Hashing,
     source: SourceFunction | undefined,
-    onError: (error: unknown) => void = console.error,
+    onError?: (error: unknown) => void,
   ) {
     this.source = source;
     this.#server = server;
     this.#clock = clock;
-    this.#onError = onError;
+    this.#reporter = new Reporter(onError);
+    this.#repairs = new Backoff(clock);
+    this.#compactions = new Backoff(clock);
     this.follower = new Follower(server, clock, {
       caughtUp: (reply, recovered) => {
-        if (recovered) this.#reportedFailures.clear();
+        if (recovered) this.#reporter.recovered();
         this.#tend(reply);
       },
       failed: (error) => {
-        if (!this.#reportedFailures.has(String(error))) this.#report(error);
-        this.#reportedFailures.add(String(error));
+        this.#reporter.reportOnce(error);
         if (error instanceof FilterLostError) this.#repair();
       },
     });
     // A stall is told even during `start`, whose caller would otherwise wait without a word.
     this.#builder = new Builder(server, clock, this.follower.mirror, hashing, (error) =>
-      queueMicrotask(() => onError(error)),
+      this.#reporter.report(error, true),
     );
   }
 
@@ -103,7 +90,7 @@ export class BackgroundJobs {
       await unlessAborted(this.close(), callerSignal);
       throw error;
     }
-    this.#started = true;
+    this.#reporter.listening = true;
   }
 
   /** Builds from a source, after any build under way. Resolves when no process answers from the old table. */
@@ -119,26 +106,22 @@ export class BackgroundJobs {
       ]);
       await unlessAborted(visible, callerSignal);
     };
-    return this.#track(withSignals([this.#closing.signal, callerSignal], run));
+    return this.#jobs.run(() => withSignals([this.#closing.signal, callerSignal], run));
   }
 
   /** Aborts the builds from a source, and resolves when nothing is left running. */
   async close(): Promise<void> {
     this.#closing.abort(closedError());
-    await Promise.allSettled(this.#jobs);
+    this.#reporter.listening = false;
+    await this.#jobs.close();
     await this.follower.stop();
-  }
-
-  #track(job: Promise<void>): Promise<void> {
-    this.#jobs.add(job);
-    return job.finally(() => this.#jobs.delete(job));
   }
 
   #tend({ state, now }: Reply): void {
     const { mirror } = this.follower;
-    if (this.#started && state.lost !== this.#reportedLoss) {
+    if (this.#reporter.listening && state.lost !== this.#reportedLoss) {
       this.#reportedLoss = state.lost;
-      if (state.lost && state.lost !== 'unbuilt') this.#report(this.#lossError(state.lost));
+      if (state.lost && state.lost !== 'unbuilt') this.#reporter.report(this.#lossError(state.lost));
     }
     if (state.claim && state.claim.expires > now) return;
     if (state.lost) this.#repair();
@@ -160,35 +143,25 @@ export class BackgroundJobs {
     );
   }
 
-  #startUnasked(chore: Chore, job: () => Promise<unknown>): void {
-    if (!this.#started || this.#closing.signal.aborted || this.#clock.monotonic() < chore.retryAt) return;
-    chore.retryAt = Number.POSITIVE_INFINITY;
-    const done = (): void => {
-      Object.assign(chore, newChore());
-      this.follower.hurry();
-    };
+  #startUnasked(backoff: Backoff, job: () => Promise<unknown>): void {
+    if (!this.#reporter.listening || !backoff.begin()) return;
     const failed = (error: unknown): void => {
-      chore.retryAt = this.#clock.monotonic() + chore.retryDelay;
-      // A compaction that is due then gets the claim before another process's repair does.
-      this.follower.hurry();
-      if (error instanceof InterruptedError) return;
-      chore.retryDelay = Math.min(2 * chore.retryDelay, LAST_RETRY_MILLISECONDS);
-      this.#report(error);
+      const interrupted = error instanceof InterruptedError;
+      backoff.failed(!interrupted);
+      if (!interrupted) this.#reporter.report(error);
     };
-    void this.#track(job().then(done, failed));
-  }
-
-  #lossError(loss: keyof typeof LOSSES): FilterLostError {
-    const remedy = this.source
-      ? 'it is repaired from its source'
-      : 'a process that has its source rebuilds it';
-    return new FilterLostError(
-      `Filter ${JSON.stringify(this.#server.name)} ${LOSSES[loss]}. It answers "maybe" until ${remedy}`,
+    // After a failure, a compaction that is due then gets the claim before another process's repair does.
+    void this.#jobs.run(() =>
+      job()
+        .then(() => backoff.succeeded(), failed)
+        .then(() => this.follower.hurry()),
     );
   }
 
-  #report(error: unknown): void {
-    // In a task of its own, so that a handler that throws cannot stop the follower.
-    if (this.#started && !this.#closing.signal.aborted) queueMicrotask(() => this.#onError(error));
+  #lossError(loss: keyof typeof LOSSES): Error {
+    const remedy = this.source
+      ? 'it is repaired from its source'
+      : 'a process that has its source rebuilds it';
+    return lost(this.#server.name, `${LOSSES[loss]}. It answers "maybe" until ${remedy}`);
   }
 }

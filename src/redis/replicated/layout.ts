@@ -1,7 +1,6 @@
 // What a replicated filter keeps on the server. Specified in docs/replicated-layout.md.
 import { isIntegerIn } from '../../arguments.js';
 import { fromBase64, toBase64 } from '../../base64.js';
-import { viewOf } from '../../bytes.js';
 import { crc32 } from '../../codec/crc32.js';
 import { type BloomShape, bitTableBytes, isBloomShape, planBloom } from '../../sizing/bloom.js';
 import { checkRequest, checkTableSize, MAX_TABLE_BYTES } from '../../sizing/limits.js';
@@ -100,18 +99,11 @@ export function unseal(text: string): Uint8Array | undefined {
 
 /** Hashes, each a low word and a high word, as they go into the stream. */
 export function sealHashes(words: ArrayLike<number>): string {
-  const bytes = new Uint8Array(4 * words.length);
-  const view = viewOf(bytes);
-  for (let at = 0; at < words.length; at++) view.setInt32(4 * at, words[at], true);
-  return seal(bytes);
+  return seal(new Uint8Array(new Int32Array(words).buffer));
 }
 
 /** The hashes in an entry of the stream, or undefined if it is damaged. */
 export function hashesOfEntry(entry: string): Int32Array | undefined {
   const bytes = unseal(entry.slice(TAG_LENGTH));
-  if (!bytes || bytes.length % 8 !== 0) return undefined;
-  const view = viewOf(bytes);
-  const words = new Int32Array(bytes.length / 4);
-  for (let at = 0; at < words.length; at++) words[at] = view.getInt32(4 * at, true);
-  return words;
+  return bytes && bytes.length % 8 === 0 ? new Int32Array(bytes.buffer) : undefined;
 }

@@ -1,6 +1,7 @@
 import type { FilterOptions, FilterStats, OpenOptions } from '../../filter.js';
 import type { Source, SourceOptions } from '../../sources/drain.js';
 import type { WaitOptions } from '../../waiting/abort.js';
+import type { LagStats } from '../../waiting/answer-counts.js';
 
 /** Gives every key that the store holds now. Write it as `({ signal }) => ...`; the argument is also that signal itself. */
 export type ReplicatedSource = (
@@ -39,18 +40,10 @@ export interface ReplicatedRebuildOptions extends SourceOptions {
 }
 
 /** The state of one process's copy. */
-export interface ReplicatedStats extends FilterStats {
+export interface ReplicatedStats extends FilterStats, LagStats {
   /**
    * Only a `'current'` copy says "absent". A `'behind'` one is loading, cut off or held up. A `'lost'` filter
    * waits to be built from its source.
    */
   state: 'current' | 'behind' | 'lost' | 'closed';
-  /** The milliseconds since this process sent the last read that left its copy whole; `Infinity` if none has. */
-  lag: number;
-  /** The keys that this process was asked about. */
-  answers: number;
-  /** Those answered "maybe" only for want of a lease. */
-  unleasedAnswers: number;
-  /** `unleasedAnswers` as a share of `answers`. */
-  unleasedShare: number;
 }

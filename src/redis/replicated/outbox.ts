@@ -1,24 +1,10 @@
+import { type Deferred, defer } from '../../waiting/defer.js';
+
 /** The hashes in one entry of the stream: 87 KB of text, which the server takes in well under a millisecond. */
 const ENTRY_HASHES = 8192;
 
 /** The entries of failed adds that are kept to be sent later: about a million hashes. */
 const MAX_KEPT_ENTRIES = 128;
-
-/** A promise with the functions that settle it. */
-export interface Deferred {
-  readonly promise: Promise<void>;
-  resolve(value?: PromiseLike<void>): void;
-  reject(error: unknown): void;
-}
-
-/** `Promise.withResolvers`, which Node 20 lacks. */
-export function defer(): Deferred {
-  let settle!: Omit<Deferred, 'promise'>;
-  const promise = new Promise<void>((resolve, reject) => {
-    settle = { resolve, reject };
-  });
-  return { promise, ...settle };
-}
 
 /** Hashes that go into the stream together. */
 export interface Entry {

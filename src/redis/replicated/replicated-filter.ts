@@ -7,6 +7,7 @@ import { drain, type Source, type SourceOptions } from '../../sources/drain.js';
 import { ADD_FEED, checkSourceOptions, type Feed, SOURCE_OPTIONS } from '../../sources/intake.js';
 import type { SourceFunction } from '../../sources/reread.js';
 import { unlessAborted } from '../../waiting/abort.js';
+import { AnswerCounts } from '../../waiting/answer-counts.js';
 import { systemClock } from '../../waiting/clock.js';
 import type { RedisClient } from '../client/connection.js';
 import { identityOf } from '../manifest.js';
@@ -76,8 +77,7 @@ export class ReplicatedFilter {
   readonly #jobs: BackgroundJobs;
   readonly #follower: Follower;
   readonly #mirror: Mirror;
-  #answers = 0;
-  #unleasedAnswers = 0;
+  readonly #counts = new AnswerCounts();
   #closed: Promise<void> | undefined;
 
   private constructor(server: Server, hashing: Hashing, jobs: BackgroundJobs) {
@@ -169,10 +169,10 @@ export class ReplicatedFilter {
   mightContain(key: Key): boolean {
     const mirror = this.#mirror;
     const found = mirror.copy.table.has(this.#hashing.hash(key), 0);
-    this.#answers++;
+    this.#counts.answers++;
     if (found) return true;
     if (mirror.lease.holds()) return false;
-    this.#unleasedAnswers++;
+    this.#counts.unleased++;
     return true;
   }
 
@@ -182,10 +182,7 @@ export class ReplicatedFilter {
     const answers = this.#hashing.answerAll(keys, (hashes, count, found) =>
       copy.table.hasMany(hashes, count, found),
     );
-    this.#answers += answers.length;
-    if (lease.holds()) return answers;
-    for (const answer of answers) this.#unleasedAnswers += 1 - answer;
-    return answers.fill(1);
+    return this.#counts.settle(answers, lease.holds());
   }
 
   /**
@@ -269,10 +266,7 @@ export class ReplicatedFilter {
       ...copy.table.measure(),
       byteLength: this.byteLength,
       state: this.#closed ? 'closed' : lease.holds() ? 'current' : unleased,
-      lag: lease.age,
-      answers: this.#answers,
-      unleasedAnswers: this.#unleasedAnswers,
-      unleasedShare: this.#unleasedAnswers / Math.max(1, this.#answers),
+      ...this.#counts.stats(lease.age),
     };
   }
 

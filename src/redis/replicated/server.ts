@@ -1,7 +1,8 @@
 // What a process can ask of the server. The rules on the other side are in script.ts.
-import { FilterError, IncompatibleFiltersError } from '../../errors.js';
+import { IncompatibleFiltersError } from '../../errors.js';
 import { type Clock, inTime } from '../../waiting/clock.js';
 import { CachedScript } from '../client/script.js';
+import { failure } from '../manifest.js';
 import type { Settings, SettingsStore, Shape } from './layout.js';
 import { SCRIPT } from './script.js';
 
@@ -97,23 +98,18 @@ export function createBlank(server: Server, shape: Shape, lost?: Loss): Promise<
 }
 
 function refusal(store: SettingsStore, status: string): Error {
-  const filter = `Filter ${JSON.stringify(store.name)}`;
-  switch (status) {
-    case 'missing':
-      return store.absent();
-    case 'replaced':
-      return new IncompatibleFiltersError(`${filter} was made anew with other settings. Open it again`);
-    case 'replica':
-      return new FilterError(`${filter} reached a replica, which may lag. Give it a client of the primary`);
-    case 'blind':
-      return new FilterError(
-        `${filter} needs INFO in a script to notice a restart or failover. Where that cannot be allowed, as on Redis Cloud, create it with trustFailover: true`,
-      );
-    case 'damaged':
-      return store.corrupt();
-    default:
-      return new TypeError(`${filter} got ${JSON.stringify(status)} from the client, not the server's reply`);
+  const { name } = store;
+  if (status === 'missing') return store.absent();
+  if (status === 'damaged') return store.corrupt();
+  if (status === 'replaced')
+    return failure(name, 'was made anew with other settings. Open it again', IncompatibleFiltersError);
+  if (status === 'replica')
+    return failure(name, 'reached a replica, which may lag. Give it a client of the primary');
+  if (status === 'blind') {
+    const remedy = 'Where that cannot be allowed, as on Redis Cloud, create it with trustFailover: true';
+    return failure(name, `needs INFO in a script to notice a restart or failover. ${remedy}`);
   }
+  return new TypeError(`The client must resolve to the server's reply, not ${JSON.stringify(status)}`);
 }
 
 /** The filter with these settings, through a client. */

@@ -1,12 +1,15 @@
 import type { FilterStats, Key } from '../../filter.js';
 import type { Hashing } from '../../hashing/hashing.js';
 import { checkSource, type Source } from '../../sources/drain.js';
+import { hashesOf, streamHashes, WINDOW_KEYS } from '../../sources/hash-windows.js';
 import { ADD_FEED, type Feed, feedOf } from '../../sources/intake.js';
 import { signalOf, type WaitOptions } from '../../waiting/abort.js';
-import { answerAll, streamHashes, WINDOW_KEYS } from './batches.js';
-import { Calls } from './calls.js';
+import { Calls } from '../../waiting/calls.js';
 import type { CommandListener, HashBatch, Operation } from './table.js';
 import { TickQueue } from './tick-queue.js';
+
+/** Gives `write` every key. */
+export type Refill = (write: (batch: HashBatch) => Promise<void>) => Promise<void>;
 
 /** One filter on the server, as its key methods need it. */
 export interface Backend {
@@ -14,7 +17,7 @@ export interface Backend {
   send(batch: HashBatch): Promise<unknown>;
   stats(): Promise<FilterStats>;
   /** Finds the lost shards, has `refill` write every key to them, and declares them whole. Resolves to their number. */
-  repair(refill: (write: (batch: HashBatch) => Promise<void>) => Promise<void>): Promise<number>;
+  repair(refill: Refill): Promise<number>;
 }
 
 function batchOf(
@@ -84,7 +87,7 @@ export abstract class KeyMethods {
   /** Adds any number of keys in bounded memory. If one is bad, the keys before it stay added. */
   addAll(keys: Source, options?: WaitOptions): Promise<void> {
     const signal = signalOf(options);
-    return this[ADD_FEED](feedOf(keys, WINDOW_KEYS, signal), signal);
+    return this[ADD_FEED](feedOf(keys, signal), signal);
   }
 
   /** @internal */
@@ -105,8 +108,8 @@ export abstract class KeyMethods {
   async repair(keys: Source, options?: WaitOptions): Promise<number> {
     checkSource('keys', keys);
     const signal = signalOf(options);
-    const refill = (write: (batch: HashBatch) => Promise<void>): Promise<void> =>
-      streamHashes(feedOf(keys, WINDOW_KEYS, signal), this.#backend.hashing, (hashes) =>
+    const refill: Refill = (write) =>
+      streamHashes(feedOf(keys, signal), this.#backend.hashing, (hashes) =>
         write(batchOf('refill', hashes, signal)),
       );
     return this.calls.run(() => this.#backend.repair(refill), signal);
@@ -134,11 +137,14 @@ export abstract class KeyMethods {
   }
 
   #answerAll(operation: Operation, keys: Source, signal: AbortSignal | undefined): Promise<Uint8Array> {
-    const send = (hashes: Int32Array): Promise<Uint8Array> => this.#send(operation, hashes, signal);
-    return this.calls.run(
-      () => answerAll(feedOf(keys, WINDOW_KEYS, signal), this.#backend.hashing, send),
-      signal,
-    );
+    return this.calls.run(async () => {
+      const hashes = await hashesOf(keys, this.#backend.hashing, signal);
+      const answers = new Uint8Array(hashes.length / 2);
+      for (let at = 0; at < answers.length; at += WINDOW_KEYS) {
+        answers.set(await this.#send(operation, hashes.subarray(2 * at, 2 * (at + WINDOW_KEYS)), signal), at);
+      }
+      return answers;
+    }, signal);
   }
 
   #queue(operation: Operation): TickQueue {

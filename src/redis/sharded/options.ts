@@ -4,7 +4,7 @@ import { checkRequest, DEFAULT_ERROR_RATE } from '../../sizing/limits.js';
 import type { WaitOptions } from '../../waiting/abort.js';
 import type { ReplicaOptions } from '../client/replicas.js';
 import { identityOf } from '../manifest.js';
-import type { Request } from './layout.js';
+import type { Request } from './shape.js';
 
 /** The options of `open`. */
 export interface RedisOpenOptions extends OpenOptions, ReplicaOptions, WaitOptions {}

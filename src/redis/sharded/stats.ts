@@ -1,6 +1,6 @@
 import type { FilterStats } from '../../filter.js';
 import { bloomSaturationPoint, estimateKeys, SATURATION_DEVIATIONS } from '../../sizing/bloom.js';
-import type { ShardedManifest } from './layout.js';
+import type { ShardedManifest } from './shape.js';
 
 /**
  * The stats from each shard's `countBits`. Keys spread evenly over segments, so the first stands for the rest. An

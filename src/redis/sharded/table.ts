@@ -2,11 +2,13 @@
 // What a shard stores, and how it notices a loss, is each layout's own.
 import { FilterLostError } from '../../errors.js';
 import type { FilterStats } from '../../filter.js';
+import { offsetsOf, shardOf } from '../../layouts/sharded.js';
 import { checkNotAborted } from '../../waiting/abort.js';
+import { mapBounded } from '../../waiting/in-flight.js';
 import type { Replicas, Touch } from '../client/replicas.js';
-import { groupBy, mapBounded } from '../in-flight.js';
+import { groupBy } from '../group-by.js';
 import { ignoreLoss } from '../manifest.js';
-import { offsetsOf, type ShardedManifest, shardOf } from './layout.js';
+import type { ShardedManifest } from './shape.js';
 import { statsOf } from './stats.js';
 
 /** What a command does with its keys' bits. A refill is a write by one who will vouch for the shard. */
@@ -17,7 +19,7 @@ export interface Report {
   /** For each key, 1 if all its bits were set before the command. */
   readonly found: ArrayLike<number>;
   /** Set if the shard took the command, but lacks keys. The answers then do not count. */
-  readonly loss?: FilterLostError | undefined;
+  readonly loss?: Error | undefined;
 }
 
 /** A write that a shard has answered. */
@@ -80,6 +82,8 @@ export interface Review<R extends Report> {
 export interface TableSetting {
   readonly manifest: ShardedManifest;
   readonly replicas: Replicas | undefined;
+  /** The length of a shard's string. */
+  readonly bytesEach: number;
   /** The offset of the table's first bit in a command. */
   readonly firstBit: number;
   /** The server runs one command at a time, so a longer one delays every other client. */
@@ -94,6 +98,7 @@ export function keysOf(outcomes: readonly Outcome<Report>[]): number[] {
 /** All the shards of one filter. */
 export class ShardedTable<R extends Report, S extends Shard<R>> {
   readonly shards: readonly S[];
+  readonly byteLength: number;
   readonly #setting: TableSetting;
   /** For each server that has rolled back, the marking of the shards while that is under way. */
   #marking: Map<number, Promise<unknown>> | undefined;
@@ -102,6 +107,7 @@ export class ShardedTable<R extends Report, S extends Shard<R>> {
   constructor(setting: TableSetting, makeShards: (onRollback: (server: number) => Promise<unknown>) => S[]) {
     this.#setting = setting;
     this.shards = makeShards((server) => this.#spreadLoss(server));
+    this.byteLength = this.shards.length * setting.bytesEach;
   }
 
   /** Sends a batch, and tells its listener of each key once its answer counts. Resolves to those that `review` sends back. */
@@ -124,11 +130,8 @@ export class ShardedTable<R extends Report, S extends Shard<R>> {
     let failure: unknown;
     try {
       if (await review?.confirm(held)) return keysOf(held);
-      if (!review)
-        await this.#acknowledge(
-          batch,
-          held.filter(({ error }) => !error),
-        );
+      const taken = held.filter(({ error }) => !error);
+      if (!review) await this.#acknowledge(batch, taken);
     } catch (error) {
       failure = error;
     }
@@ -200,13 +203,13 @@ export class ShardedTable<R extends Report, S extends Shard<R>> {
   }
 
   /** Throws if any shard is lost. */
-  async stats(byteLength: number): Promise<FilterStats> {
+  async stats(): Promise<FilterStats> {
     const counts = await mapBounded(this.shards, (shard) => shard.countBits()).catch(async (error) => {
       // The first loss stopped the count, and must not hide a rollback in a later shard.
       if (error instanceof FilterLostError) await this.audit();
       throw error;
     });
-    return { ...statsOf(this.#setting.manifest, counts), byteLength };
+    return { ...statsOf(this.#setting.manifest, counts), byteLength: this.byteLength };
   }
 
   #offsets(hashes: Int32Array, picked: number[]): string[] {

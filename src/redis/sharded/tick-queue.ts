@@ -1,7 +1,7 @@
 import type { Key } from '../../filter.js';
 import type { Hashing } from '../../hashing/hashing.js';
-import { HashList } from './batches.js';
-import type { Calls } from './calls.js';
+import { HashList } from '../../sources/hash-windows.js';
+import type { Calls } from '../../waiting/calls.js';
 import type { CommandListener } from './table.js';
 
 /** Sends a batch, and tells `listener` of its keys as their commands end. */

@@ -1,5 +1,5 @@
-import { closedError } from '../../errors.js';
-import { abortable } from '../../waiting/abort.js';
+import { closedError } from '../errors.js';
+import { abortable } from './abort.js';
 
 /** The calls that are under way on one object, until it is closed. */
 export class Calls {
@@ -10,6 +10,11 @@ export class Calls {
   /** With an `owner`, they are its calls too, and end when it is closed. */
   constructor(owner?: Calls) {
     this.#owner = owner;
+  }
+
+  /** How many are under way. */
+  get size(): number {
+    return this.#underWay.size;
   }
 
   checkOpen(): void {

@@ -1,7 +1,8 @@
-// Chooses a layout. The choice is stored with the filter, so a later release may choose differently.
-import { bitTableBytes, bloomRate, planBloom, segmentCells, segmentCount } from '../../sizing/bloom.js';
-import { checkRequest, smallestThat } from '../../sizing/limits.js';
-import { type Layout, MAX_SHARDS } from './layout.js';
+// Chooses the layout of a filter on Redis. The choice is stored with the filter, so a later release may choose differently.
+
+import { type Layout, MAX_SHARDS } from '../layouts/sharded.js';
+import { bitTableBytes, bloomRate, planBloom, segmentCells, segmentCount } from './bloom.js';
+import { checkRequest, smallestThat } from './limits.js';
 
 /** Each probe costs the server time, and near the optimum a fifth more memory about halves their number. */
 const MEMORY_ALLOWANCE = 1.2;

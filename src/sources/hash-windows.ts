@@ -1,8 +1,11 @@
 // Turns keys into hashes of their own, since those that `Hashing` lends do not last past an `await`.
-import type { Hashing } from '../../hashing/hashing.js';
-import type { Feed } from '../../sources/intake.js';
 
-/** The keys that are sorted into commands together: about a command's worth for each of 700 shards. */
+import type { Keys } from '../filter.js';
+import type { Hashing } from '../hashing/hashing.js';
+import { drain, type Source } from './drain.js';
+import { type Feed, keysAtHand } from './intake.js';
+
+/** The keys that are sent together. On Redis, that is about a command's worth for each of 700 shards. */
 export const WINDOW_KEYS = 65536;
 
 /** A growing list of hashes, each a low word and a high word. */
@@ -51,18 +54,16 @@ export async function streamHashes(
   }
 }
 
-/** One answer for each key, from `send`. All are hashed first, so that a bad key stops the batch before it starts. */
-export async function answerAll(
-  feed: Feed,
+/** The hashes of all the keys, so that a bad key stops a batch before it starts. */
+export function hashesOf(
+  source: Source,
   hashing: Hashing,
-  send: (window: Int32Array) => Promise<Uint8Array>,
-): Promise<Uint8Array> {
+  signal: AbortSignal | undefined,
+): Int32Array | Promise<Int32Array> {
   const list = new HashList();
-  await feed((batch) => hashing.hashAll(batch, list.append));
-  const answers = new Uint8Array(list.length);
-  const words = list.drain();
-  for (let start = 0; start < answers.length; start += WINDOW_KEYS) {
-    answers.set(await send(words.subarray(2 * start, 2 * (start + WINDOW_KEYS))), start);
-  }
-  return answers;
+  const take = (keys: Keys): void => hashing.hashAll(keys, list.append);
+  const keys = keysAtHand(source);
+  if (!keys) return drain(source, take, { signal }).then(() => list.drain());
+  take(keys);
+  return list.drain();
 }

@@ -1,4 +1,4 @@
-import type { Clock } from '../../waiting/clock.js';
+import type { Clock } from './clock.js';
 
 /** A lease ends this much early, for a writer's clock that runs faster than ours. NTP slews by 0.05% at most. */
 const DRIFT = 0.01;

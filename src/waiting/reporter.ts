@@ -1,0 +1,27 @@
+/** Tells a user's `onError` of what fails in the background. */
+export class Reporter {
+  /** False while a caller is there to be told, and once nobody is left to care. */
+  listening = false;
+  readonly #onError: (error: unknown) => void;
+  readonly #reported = new Set<string>();
+
+  constructor(onError: (error: unknown) => void = console.error) {
+    this.#onError = onError;
+  }
+
+  /** In a task of its own, so that a handler that throws cannot stop the work that failed. */
+  report(error: unknown, always = false): void {
+    if (this.listening || always) queueMicrotask(() => this.#onError(error));
+  }
+
+  /** For a failure that repeats with every try: it is told once in each outage. */
+  reportOnce(error: unknown): void {
+    if (!this.#reported.has(String(error))) this.report(error);
+    this.#reported.add(String(error));
+  }
+
+  /** The outage is over. */
+  recovered(): void {
+    if (this.#reported.size > 0) this.#reported.clear();
+  }
+}
