@@ -33,3 +33,10 @@ export class FilterLostError extends FilterError {
 export function closedError(): FilterError {
   return Object.assign(new FilterError('The filter is closed'), { code: 'ERR_FILTER_CLOSED' });
 }
+
+/** The failure of a client or a feed, with its own message, which may start with a server's code such as `OOM`. */
+export function asFilterError(cause: unknown): FilterError {
+  return cause instanceof FilterError
+    ? cause
+    : new FilterError((cause as Error)?.message || String(cause), { cause });
+}

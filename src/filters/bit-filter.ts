@@ -2,7 +2,7 @@
 import { wrongType } from '../arguments.js';
 import type { Header } from '../codec/header.js';
 import type { FilterOptions, OpenOptions, SaturationOptions } from '../filter.js';
-import { type BitTable, countSetBits, wordsOf } from '../tables/bit-table.js';
+import { type BitTable, countSetBits, mergeBits } from '../tables/bit-table.js';
 import { COUNT_BYTES, type SharedBytes } from '../tables/shared-memory.js';
 import { headerOf, MutableFilter, mergeable, PARTS } from './base.js';
 import {
@@ -90,14 +90,9 @@ export abstract class BitFilter<Name extends string = string> extends MutableFil
   }
 
   #merge(others: this[], onlyCommon: boolean): this {
-    const tables = others.map((other) => wordsOf(this.#bytesOf(other)));
+    const tables = others.map((other) => this.#bytesOf(other));
     const merged = copyParts(this[PARTS](), (table) => {
-      const words = wordsOf(table);
-      for (const theirs of tables) {
-        for (let at = 0; at < words.length; at++) {
-          words[at] = onlyCommon ? words[at] & theirs[at] : words[at] | theirs[at];
-        }
-      }
+      for (const theirs of tables) mergeBits(table, theirs, onlyCommon);
     });
     return this.sibling(merged);
   }

@@ -207,7 +207,7 @@ export class PagedFilter {
     const hashes = hashesOf(keys, this.#hashing, signal);
     // Keys at hand have their first reads under way when the call returns, so a `close` waits for those.
     const lookups = new LookupsByPage(
-      hashes instanceof Promise ? await hashes : hashes,
+      ArrayBuffer.isView(hashes) ? hashes : await hashes,
       this.#header.pageCount,
     );
     const answer = (span: Span): Promise<void> => this.#answerSpan(lookups, span, signal);

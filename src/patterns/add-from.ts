@@ -6,7 +6,7 @@ import { unlessAborted } from '../waiting/abort.js';
 import { mappingOf } from './map-keys.js';
 
 /**
- * Adds every key of a source to a filter, which may be async. It holds one batch of keys at a time, and
+ * Adds every key of a source to a filter, which may be async. It holds a bounded number of keys, and
  * yields to the event loop as it goes. On an error or an abort it closes the source; what was added stays.
  *
  * @example
@@ -22,10 +22,17 @@ export async function addFrom<Item = Key>(
   // An item becomes a key as it is read, since a cursor may refill one object for every row.
   const mapping = mappingOf(filter);
   const target = (mapping?.filter ?? filter) as { addAll(keys: Keys): unknown } & Partial<Fed>;
-  const feed: Feed = (take) => drain<Item>(source, take, options, mapping?.toKey);
   const { signal, onProgress } = options;
   // A signal that has aborted is left to `drain`, which closes the source.
   checkSourceOptions({ signal: signal?.aborted ? undefined : signal, onProgress });
+  // The reading runs ahead of a server, and progress counts only what that has taken: a caller may resume from it.
+  let keysRead = 0;
+  const feed: Feed = (take) => drain<Item>(source, take, { signal }, mapping?.toKey);
+  const feeding = target[ADD_FEED]?.(feed, signal, (added) => {
+    keysRead = added;
+    onProgress?.({ keysRead });
+  });
+  if (feeding) return feeding.then(() => (keysRead === 0 ? onProgress?.({ keysRead }) : undefined));
   // A client whose server is down may queue a command for ever.
-  await (target[ADD_FEED]?.(feed, signal) ?? feed((batch) => unlessAborted(target.addAll(batch), signal)));
+  await drain<Item>(source, (batch) => unlessAborted(target.addAll(batch), signal), options, mapping?.toKey);
 }

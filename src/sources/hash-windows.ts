@@ -3,7 +3,7 @@
 import type { Keys } from '../filter.js';
 import type { Hashing } from '../hashing/hashing.js';
 import { drain, type Source } from './drain.js';
-import { type Feed, keysAtHand } from './intake.js';
+import { type Feed, keysAtHand, type OnAdded } from './intake.js';
 
 /** The keys that are sent together. On Redis, that is about a command's worth for each of 700 shards. */
 export const WINDOW_KEYS = 65536;
@@ -35,22 +35,42 @@ export class HashList {
 }
 
 /**
- * Hashes keys as they arrive, and awaits `send` for each window of them, so that a source of any length
- * takes little memory. If the source throws or has a bad key, the keys before that are still sent.
+ * Hashes keys as they arrive, and has one `send` out at a time, for those that have gathered. A full window holds up
+ * the source, so one of any length takes little memory. If it throws or has a bad key, the keys before are still sent.
  */
 export async function streamHashes(
   feed: Feed,
   hashing: Hashing,
   send: (window: Int32Array) => Promise<unknown>,
+  onAdded?: OnAdded,
 ): Promise<void> {
   const list = new HashList();
+  let added = 0;
+  let failed = false;
+  let sending: Promise<void> | undefined;
+  const sendAll = async (): Promise<void> => {
+    // Keys that are at hand come first.
+    await undefined;
+    while (list.length > 0) {
+      added += list.length;
+      await send(list.drain());
+      onAdded?.(added);
+    }
+    sending = undefined;
+  };
   try {
     await feed((batch) => {
+      if (!sending) {
+        sending = sendAll();
+        sending.catch(() => {
+          failed = true;
+        });
+      }
       hashing.hashAll(batch, list.append);
-      return list.length >= WINDOW_KEYS && send(list.drain());
+      return (failed || list.length >= WINDOW_KEYS) && sending;
     });
   } finally {
-    if (list.length > 0) await send(list.drain());
+    await sending;
   }
 }
 

@@ -27,9 +27,12 @@ export type Feed = (take: (batch: Keys) => unknown) => Promise<void>;
  */
 export const ADD_FEED: unique symbol = /* @__PURE__ */ Symbol.for('might-contain.addFeed');
 
-/** A filter that has that method. */
+/** Told how many keys have been added so far. If it throws, the call rejects. */
+export type OnAdded = (count: number) => void;
+
+/** A filter that has that method. It gives undefined where a subclass has an `addAll` of its own, which must see the keys. */
 export interface Fed {
-  [ADD_FEED](feed: Feed, signal: AbortSignal | undefined): Promise<void>;
+  [ADD_FEED](feed: Feed, signal: AbortSignal | undefined, onAdded: OnAdded): Promise<void> | undefined;
 }
 
 function* keysIn(items: Iterable<unknown>): Generator<Key> {

@@ -25,6 +25,13 @@ export function wordsOf(bytes: Uint8Array): Int32Array {
   return new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
 }
 
+/** Sets in `target` the bits of `source`; or with `onlyCommon`, clears the others. */
+export function mergeBits(target: Uint8Array, source: Uint8Array, onlyCommon = false): void {
+  const [words, theirs] = [wordsOf(target), wordsOf(source)];
+  for (let at = 0; at < words.length; at++)
+    words[at] = onlyCommon ? words[at] & theirs[at] : words[at] | theirs[at];
+}
+
 /** The number of bits that are set in one table or the other. */
 export function countSetBits(one: Uint8Array, other: Uint8Array = one): number {
   const [words, otherWords] = [wordsOf(one), wordsOf(other)];

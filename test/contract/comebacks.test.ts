@@ -80,16 +80,22 @@ describe.skipIf(redisIsMissing())('after a rollback', () => {
       expect([...(await (await create(send)).mightContainMany(['bob', 'alice']))]).toEqual([1, 0]);
     });
 
-    test("a stale repair does not take a later filter's strings", async () => {
-      const { send, tick } = await serve();
-      const stale = await create(send);
-      await tick();
-      await Class.destroy(send, 'f');
-      const later = await create(send);
-      await later.add('alice');
-      await expect(stale.repair(['bob'])).rejects.toMatchObject({ code: LOST });
-      expect([...(await later.mightContainMany(['alice', 'bob']))]).toEqual([1, 0]);
-    });
+    // A RedisBloomFilter's repair has always put its own filter back where there is no manifest.
+    test.each(Class === RedisBloomFilter ? [false] : [false, true])(
+      "a stale repair does not take a later filter's strings (manifest lost: %s)",
+      async (orphaned) => {
+        const { server, send, tick } = await serve();
+        const stale = await create(send);
+        await tick();
+        await Class.destroy(send, 'f');
+        const later = await create(send);
+        await later.add('alice');
+        if (orphaned) await server.admin.del(await server.admin.keys('*:manifest'));
+        for (let again = 0; again < 2; again++)
+          await expect(stale.repair(['bob'])).rejects.toMatchObject({ code: LOST });
+        expect([...(await later.mightContainMany(['alice', 'bob']))]).toEqual([1, 0]);
+      },
+    );
 
     test('leaves a later filter of its name alone', async () => {
       const { send, tick } = await serve();

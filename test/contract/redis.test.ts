@@ -9,6 +9,7 @@ import {
 } from 'might-contain/redis';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { during, gate, members, ones } from '../redis/helpers.js';
+import { changeState } from '../replicated/helpers.js';
 import { redisIsMissing, startServer, waitFor } from '../support/redis-servers.mjs';
 import { sendThroughUpstash } from '../support/upstash.js';
 
@@ -102,23 +103,94 @@ describe.skipIf(redisIsMissing())('on Redis', () => {
       },
     );
 
-    test('writes as few commands for addFrom as for addAll', async () => {
+    test('addFrom reads on while a write is out, and reports only what the server has', async () => {
       const { filter, link } = await createOnLink();
-      let writes = 0;
-      link.send = (command) => {
-        if (!isReplicated || command[6]) writes++;
-        return direct(command);
-      };
+      const held = gate();
+      link.send = (command) => held.pass().then(() => direct(command));
       const keys = members(20_480);
-      await filter.add('first');
-      await filter.addAll(keys);
-      const forAddAll = writes;
-      writes = 0;
-      await addFrom(filter, keys);
-      // A replicated filter writes whatever has gathered by each pause, and at most one entry for each 1,024 keys.
-      expect(writes).toBeLessThanOrEqual(isReplicated ? 19 : forAddAll);
+      const reports = [];
+      let ended = false;
+      function* source() {
+        yield* keys;
+        ended = true;
+      }
+      const adding = addFrom(filter, source(), { onProgress: ({ keysRead }) => reports.push(keysRead) });
+      await waitFor('the end of the source', () => ended);
+      expect(reports).toEqual([]);
+      held.open();
+      await adding;
+      expect(reports.at(-1)).toBe(keys.length);
       await expectToHold(filter, keys);
     });
+
+    test('addFrom writes the pages of a source that has paused', async () => {
+      const { filter } = await create();
+      const [keys, paused] = [members(100), gate()];
+      const adding = addFrom(
+        filter,
+        (async function* () {
+          yield keys;
+          await paused.pass();
+        })(),
+      );
+      const other = (await create()).filter;
+      await waitFor(
+        'the page',
+        async () => ones(await other.mightContainMany([...keys, 'never added'])) === keys.length,
+      );
+      paused.open();
+      await adding;
+    });
+
+    test('addFrom rejects if a write fails, or onProgress throws', async () => {
+      const { filter, link } = await createOnLink();
+      const onProgress = () => {
+        throw new Error('enough');
+      };
+      await expect(addFrom(filter, members(3000), { onProgress })).rejects.toThrow('enough');
+      link.send = () => Promise.reject(new Error('down'));
+      await expect(addFrom(filter, members(3000), { onProgress })).rejects.toThrow('down');
+    });
+
+    test('addFrom goes through an addAll that has been overridden', async () => {
+      const { filter } = await create();
+      const { addAll } = filter;
+      filter.addAll = (keys) =>
+        addAll.call(
+          filter,
+          [...keys].map((key) => key.toLowerCase()),
+        );
+      await addFrom(filter, ['Alice']);
+      await expectToHold(filter, ['alice']);
+    });
+
+    test.runIf(Class.publish)('publish leaves a source its default argument', async () => {
+      const source = (after = 0) => [1, 2, 3].filter((id) => id > after);
+      await expectToHold(await Class.publish(direct, 'f', source, SIZE), [1, 2, 3]);
+    });
+
+    test.runIf(isReplicated)('a rebuild that is aborted after its switch resolves', async () => {
+      const { filter, link } = await createOnLink();
+      const controller = new AbortController();
+      link.send = async (command) => {
+        const reply = await direct(command);
+        if (command[5]?.includes('"commit"')) setImmediate(() => controller.abort('late'));
+        return reply;
+      };
+      await filter.rebuild(() => ['new'], { signal: controller.signal });
+      expect(controller.signal.aborted).toBe(true);
+    });
+
+    test.runIf(isReplicated)(
+      'create repairs a lost filter at its own capacity, if that is larger',
+      async () => {
+        await (await tryCreate(direct, { capacity: 1000, source: () => [] })).close();
+        await changeState(server.admin, 'f', { lost: 'failover' });
+        const filter = await tryCreate(direct, { source: () => members(20_000) });
+        await filter.close();
+        expect(filter.stats()).toMatchObject({ capacity: SIZE.capacity, saturated: false });
+      },
+    );
 
     test('create and open end with their signal, and send nothing if it has aborted', async () => {
       const send = vi.fn(never);

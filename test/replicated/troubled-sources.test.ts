@@ -50,7 +50,7 @@ describe.skipIf(redisIsMissing())('a source', () => {
     const other = await open(server.admin, name, { source: () => ['alice'] });
     await calledOff;
     expect(reported.get(hung).map(String)).toEqual([
-      expect.stringContaining('no batch of keys for 60 seconds'),
+      expect.stringContaining('no batch of keys from its source for 60 seconds'),
     ]);
     expect(await denied(other, ['alice', 'bob'])).toEqual(['bob']);
   }, 30_000);

@@ -78,7 +78,11 @@ class Publication implements Claim {
     const table = this.#lifecycle.tableOf(draft);
     const { refills, old } = await this.#prepare(claimed, table);
     const take = (keys: Keys): void => hashing.hashAll(keys, this.#local.add);
-    await readAfresh(source, take, { signal, onProgress: this.#options.onProgress });
+    // One that declares no parameter gets none, since that would take the place of a default such as `after = 0`.
+    await readAfresh(source.length > 0 ? source : () => (source as () => never)(), take, {
+      signal,
+      onProgress: this.#options.onProgress,
+    });
     await this.#fill(table, signal);
     await table.endRefills(refills);
     return { table, hashing, foundAt: await this.#takeOver(old, table, claimed.deadline, signal) };

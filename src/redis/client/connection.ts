@@ -1,6 +1,6 @@
 // One way to send a command, whichever client the caller brings. No client is imported.
 import { wrongType } from '../../arguments.js';
-import { FilterError } from '../../errors.js';
+import { asFilterError } from '../../errors.js';
 import { keySlot } from '../key-names.js';
 
 /**
@@ -173,9 +173,8 @@ function adapterOf(client: RedisClient): Adapter {
     : nodeRedisAdapter(client as NodeRedis);
 }
 
-/** The message stays the client's, which starts with the server's own code, such as `OOM`. */
 function fail(cause: unknown): never {
-  throw new FilterError((cause as Error)?.message || String(cause), { cause });
+  throw asFilterError(cause);
 }
 
 /** The connection through a client. Command names must be in lower case, or iovalkey misroutes them. */

@@ -5,7 +5,7 @@ import { abortable } from '../../waiting/abort.js';
 import type { RedisClient } from '../client/connection.js';
 import { Replicas } from '../client/replicas.js';
 import { randomId } from '../manifest.js';
-import { type Codec, type Creation, type Found, type Holding, ManifestStore } from '../manifest-store.js';
+import { type Creation, type Found, ManifestStore } from '../manifest-store.js';
 import {
   CREATE_OPTIONS,
   type CreateOptions,
@@ -47,8 +47,9 @@ interface Maker {
 
 const isTtl = (ttl: unknown): boolean => typeof ttl === 'number' && ttl >= 1 && ttl <= MAX_TTL;
 
-function codecOf(kind: Kind): Codec<Holding<TimedManifest>> {
-  return {
+/** Checks the client and the name. */
+export function storeOf(client: RedisClient, name: string, kind: Kind): TimedStore {
+  return new ManifestStore<TimedManifest>(client, name, {
     className: kind === 'group' ? 'RedisFilterGroup' : 'RedisExpiringFilter',
     format: `might-contain/redis-${kind}`,
     versions: [1],
@@ -60,12 +61,7 @@ function codecOf(kind: Kind): Codec<Holding<TimedManifest>> {
       return isIntegerIn(id, 1, MAX_STAMP) && hasValidShape(current) && fits ? { current } : undefined;
     },
     encode: ({ current }) => current && { version: 1, ...current },
-  };
-}
-
-/** Checks the client and the name. */
-export function storeOf(client: RedisClient, name: string, kind: Kind): TimedStore {
-  return new ManifestStore(client, name, codecOf(kind));
+  });
 }
 
 /** What `open` does for both kinds, and with a `maker` what `create` does. */

@@ -144,7 +144,7 @@ end
  */
 const MAIN = `
 local status, foreign = ${Status.lost}, length ~= fullLength or stamp ~= ownStamp
-if step == 'reclaim' and length > 0 and foreign and stamp == tonumber(operand) then
+if step == 'reclaim' and length > 0 and foreign and stamp == tonumber(ARGV[OPERANDS + 1]) and since <= operand + 0 then
   redis.call('unlink', key)
   length, stamp, since, witnessed = 0, ownStamp, 0, true
 end

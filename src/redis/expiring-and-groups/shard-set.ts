@@ -27,7 +27,7 @@ export interface Place {
 
 /**
  * What the script can do. All check the header first, which is all that `inspect` does. `reclaim` also
- * puts a lost string in the place of another filter's.
+ * puts a lost string in the place of another filter's, if that is no later than the time given.
  */
 export type Step = 'read' | 'add' | 'count' | 'inspect' | 'reclaim' | 'touch' | 'vouch' | 'condemn' | 'clear';
 
@@ -95,12 +95,8 @@ export class ShardSet {
     const mayBeMissing = kind === 'group' && step !== 'add' && step !== 'clear';
     if (result.status === Status.missing && mayBeMissing) return { status: Status.whole, values: [] };
     // The manifest was read after a foreign stamp, and is still ours: so that string is no live filter's.
-    const retried = await this.#send(
-      place,
-      step,
-      step === 'reclaim' ? result.values.map(String) : operands,
-      true,
-    );
+    const stamp = step === 'reclaim' ? result.values.map(String) : [];
+    const retried = await this.#send(place, step, operands.concat(stamp), true);
     // A `destroy` deletes the manifest first. So either it finds what was just allocated, or this finds it gone.
     if (!(await this.#isCurrent())) {
       await this.remove(place.key);
@@ -109,7 +105,7 @@ export class ShardSet {
     if (retried.seen) return retried;
     throw lost(
       store.name,
-      `has other data in key ${JSON.stringify(place.key)}, such as an earlier filter's. Refill it with repair(keys)`,
+      `has other data in key ${JSON.stringify(place.key)}, such as an earlier filter's. Open the filter again, and call repair(keys)`,
     );
   }
 

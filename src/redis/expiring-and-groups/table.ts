@@ -126,7 +126,7 @@ export class TimedTable extends ShardedTable<TimedReport, TimedShard> implements
   /** Checks every shard, and gives those that are lost, each with the time of its loss, which names that one loss. */
   async findLosses(step: 'inspect' | 'reclaim'): Promise<Map<TimedShard, number>> {
     const { shards } = this;
-    const results = await mapBounded(shards, (shard) => shard.run(step));
+    const results = await mapBounded(shards, (shard) => shard.run(step, [`${this.set.opened.foundAt}`]));
     // A rollback has marked other shards too, some of them after they were checked.
     if (results.some(({ status }) => status === Status.rolledBack)) return this.findLosses(step);
     return new Map(

@@ -7,6 +7,7 @@ import { readAfresh, type SourceFunction } from '../../sources/reread.js';
 import { checkNotAborted } from '../../waiting/abort.js';
 import { type Claim, underClaim } from '../../waiting/claim.js';
 import { type Clock, waitOut } from '../../waiting/clock.js';
+import { failure } from '../manifest.js';
 import { Copy } from './copy.js';
 import { chunkCount, decodeShape, planShape, type Shape, seal } from './layout.js';
 import type { Mirror } from './mirror.js';
@@ -191,11 +192,8 @@ export class Builder {
     else if (!this.#stalled.has(claim)) {
       this.#stalled.add(claim);
       const seconds = (SILENT_CLAIMS * this.#claimLength) / 1000;
-      this.#onStall(
-        new FilterError(
-          `The source of filter ${JSON.stringify(this.#server.name)} has given no batch of keys for ${seconds} seconds. Another process may take over the build`,
-        ),
-      );
+      const what = `has had no batch of keys from its source for ${seconds} seconds`;
+      this.#onStall(failure(this.#server.name, `${what}. Another process may take over the build`));
     }
     const { status } = await this.#server.run('renew', { token: claim.token, stalled });
     return status === 'revoked' ? this.#interrupted() : undefined;

@@ -1,12 +1,7 @@
 import { BATCH_KEYS } from '../../hashing/key-batches.js';
-import { wordsOf } from '../../tables/bit-table.js';
+import { mergeBits } from '../../tables/bit-table.js';
 import { BloomTable } from '../../tables/bloom-table.js';
 import { CHUNK_BYTES, chunkCount, type Shape, unseal } from './layout.js';
-
-function orInto(target: Uint8Array, source: Uint8Array): void {
-  const [words, otherWords] = [wordsOf(target), wordsOf(source)];
-  for (let at = 0; at < words.length; at++) words[at] |= otherWords[at];
-}
 
 /** One process's table: a classic Bloom filter's, probed by hash. After taking in bits, it must be restored to count them. */
 export class Copy {
@@ -31,7 +26,7 @@ export class Copy {
     const index = this.nextChunk as number;
     const bytes = unseal(text);
     if (bytes?.length !== this.chunk(index).length) return false;
-    orInto(this.chunk(index), bytes);
+    mergeBits(this.chunk(index), bytes);
     this.nextChunk = index + 1 < chunkCount(this.shape) ? index + 1 : undefined;
     return true;
   }
@@ -46,6 +41,6 @@ export class Copy {
 
   /** Takes in the keys of another copy, if it has this shape. */
   absorb({ shape, table }: Copy): void {
-    if (shape.m === this.shape.m && shape.k === this.shape.k) orInto(this.table.bytes, table.bytes);
+    if (shape.m === this.shape.m && shape.k === this.shape.k) mergeBits(this.table.bytes, table.bytes);
   }
 }

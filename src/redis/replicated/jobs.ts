@@ -100,11 +100,7 @@ export class BackgroundJobs {
       while (!(await this.#builder.build({ ...build, signal, repair: false }))) {
         await unlessAborted(waitOut(this.#clock, WAIT_MILLISECONDS), signal);
       }
-      const visible = Promise.all([
-        this.follower.catchUp(),
-        waitOut(this.#clock, this.#server.settings.maxLag),
-      ]);
-      await unlessAborted(visible, callerSignal);
+      await Promise.all([this.follower.catchUp(), waitOut(this.#clock, this.#server.settings.maxLag)]);
     };
     return this.#jobs.run(() => withSignals([this.#closing.signal, callerSignal], run));
   }

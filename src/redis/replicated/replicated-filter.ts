@@ -4,7 +4,13 @@ import type { Key, Keys } from '../../filter.js';
 import { Hashing } from '../../hashing/hashing.js';
 import { DEFAULT_ERROR_RATE } from '../../sizing/limits.js';
 import { drain, type Source, type SourceOptions } from '../../sources/drain.js';
-import { ADD_FEED, checkSourceOptions, type Feed, SOURCE_OPTIONS } from '../../sources/intake.js';
+import {
+  ADD_FEED,
+  checkSourceOptions,
+  type Feed,
+  type OnAdded,
+  SOURCE_OPTIONS,
+} from '../../sources/intake.js';
 import type { SourceFunction } from '../../sources/reread.js';
 import { unlessAborted } from '../../waiting/abort.js';
 import { AnswerCounts } from '../../waiting/answer-counts.js';
@@ -14,7 +20,15 @@ import { identityOf } from '../manifest.js';
 import { type Creation, ManifestStore } from '../manifest-store.js';
 import type { Follower } from './follower.js';
 import { BackgroundJobs } from './jobs.js';
-import { MAX_LAG, MIN_LAG, planShape, SETTINGS_CODEC, type Settings, type SettingsStore } from './layout.js';
+import {
+  MAX_LAG,
+  MIN_LAG,
+  planShape,
+  SETTINGS_CODEC,
+  type Settings,
+  type SettingsStore,
+  type Shape,
+} from './layout.js';
 import type { Mirror } from './mirror.js';
 import type {
   ReplicatedFilterOptions,
@@ -51,12 +65,14 @@ function inBothForms(source: ReplicatedSource): SourceFunction {
 async function load(
   store: SettingsStore,
   { hasher, source, onError, signal }: ReplicatedOpenOptions,
-  creation?: Creation<Settings>,
+  creation?: Creation<Settings> & { shape: Shape },
 ): Promise<[Server, Hashing, BackgroundJobs]> {
   const finding = store.firstReading().then((reading) => store.find(reading, hasher, creation));
   const { manifest, hashing } = await unlessAborted(finding, signal);
   const server = redisServer(store, manifest, systemClock);
   const jobs = new BackgroundJobs(server, systemClock, hashing, source && inBothForms(source), onError);
+  // A filter that this process finds lost may have been rolled back to a size that its source has outgrown.
+  jobs.follower.mirror.soundShape = creation?.shape;
   await jobs.start(signal);
   return [server, hashing, jobs];
 }
@@ -116,17 +132,15 @@ export class ReplicatedFilter {
     });
     const make = (): Promise<unknown> => {
       const offered = { ...settingsOr({ maxLag: DEFAULT_MAX_LAG, trustFailover: !source }), text: '' };
-      const server = redisServer(
-        store,
-        { ...offered, text: store.encode({ current: offered }) },
-        systemClock,
+      offered.text = store.encode({ current: offered });
+      return createBlank(redisServer(store, offered, systemClock), shape, source && 'unbuilt').catch(
+        (error) => {
+          // Another process got there first, and its settings are compared next.
+          if (!(error instanceof IncompatibleFiltersError)) throw error;
+        },
       );
-      return createBlank(server, shape, source && 'unbuilt').catch((error) => {
-        // Another process got there first, and its settings are compared next.
-        if (!(error instanceof IncompatibleFiltersError)) throw error;
-      });
     };
-    return new this(...(await load(store, options, { make, wanted: settingsOr })));
+    return new this(...(await load(store, options, { make, wanted: settingsOr, shape })));
   }
 
   /** Opens a filter with the settings stored for it. Throws `FilterLostError` if there is none of that name. */
@@ -206,20 +220,29 @@ export class ReplicatedFilter {
   async addAll(keys: Source, options: SourceOptions = {}): Promise<void> {
     this.#checkOpen();
     checkOwnOptions(options, SOURCE_OPTIONS);
-    await this[ADD_FEED]((take) => drain(keys, take, options), options.signal);
+    await this.#addFeed((take) => drain(keys, take, options), options.signal);
   }
 
   /** @internal */
-  async [ADD_FEED](feed: Feed, signal: AbortSignal | undefined): Promise<void> {
+  [ADD_FEED](feed: Feed, signal: AbortSignal | undefined, onAdded: OnAdded): Promise<void> | undefined {
+    return this.addAll === ReplicatedFilter.prototype.addAll
+      ? this.#addFeed(feed, signal, onAdded)
+      : undefined;
+  }
+
+  async #addFeed(feed: Feed, signal: AbortSignal | undefined, onAdded?: OnAdded): Promise<void> {
     const follower = this.#follower;
     const failures: unknown[] = [];
-    let last: Promise<void> | undefined;
+    let queued = 0;
+    let last: Promise<unknown> | undefined;
     const queue = (hashes: Int32Array, count: number): void => {
-      for (let at = 0; at < 2 * count; at += 2) {
-        const visible = follower.outbox.push(hashes[at], hashes[at + 1]);
-        if (visible !== last) visible.catch((error) => failures.push(error));
-        last = visible;
-      }
+      const entries = new Set<Promise<void>>();
+      for (let at = 0; at < 2 * count; at += 2) entries.add(follower.outbox.push(hashes[at], hashes[at + 1]));
+      queued += count;
+      const added = queued;
+      last = Promise.all([last, ...entries])
+        .then(() => void (failures.length || signal?.aborted || onAdded?.(added)))
+        .catch((error) => failures.push(error));
     };
     const take = async (batch: Keys): Promise<void> => {
       this.#checkOpen();
@@ -242,13 +265,8 @@ export class ReplicatedFilter {
   async rebuild(source?: ReplicatedSource, options: ReplicatedRebuildOptions = {}): Promise<void> {
     this.#checkOpen();
     const from = typeof source === 'function' ? inBothForms(source) : (source ?? this.#jobs.source);
-    if (typeof from !== 'function') {
-      throw wrongType(
-        'source',
-        'a function that gives every key, here or in the options of create or open',
-        from,
-      );
-    }
+    const wanted = 'a function that gives every key, here or in the options of create or open';
+    if (typeof from !== 'function') throw wrongType('source', wanted, from);
     checkOwnOptions(options, ['capacity', 'errorRate', ...SOURCE_OPTIONS]);
     const { capacity, errorRate, signal, onProgress } = options;
     if (capacity !== undefined) checkInteger('capacity', capacity, 1);

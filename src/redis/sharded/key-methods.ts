@@ -2,10 +2,10 @@ import type { FilterStats, Key } from '../../filter.js';
 import type { Hashing } from '../../hashing/hashing.js';
 import { checkSource, type Source } from '../../sources/drain.js';
 import { hashesOf, streamHashes, WINDOW_KEYS } from '../../sources/hash-windows.js';
-import { ADD_FEED, type Feed, feedOf } from '../../sources/intake.js';
+import { ADD_FEED, type Feed, feedOf, type OnAdded } from '../../sources/intake.js';
 import { signalOf, type WaitOptions } from '../../waiting/abort.js';
 import { Calls } from '../../waiting/calls.js';
-import type { CommandListener, HashBatch, Operation } from './table.js';
+import type { HashBatch, Operation } from './table.js';
 import { TickQueue } from './tick-queue.js';
 
 /** Gives `write` every key. */
@@ -20,13 +20,8 @@ export interface Backend {
   repair(refill: Refill): Promise<number>;
 }
 
-function batchOf(
-  operation: Operation,
-  hashes: Int32Array,
-  signal?: AbortSignal,
-  listener?: CommandListener,
-): HashBatch {
-  return { operation, hashes, answers: new Uint8Array(hashes.length / 2).fill(1), signal, listener };
+function batchOf(given: Omit<HashBatch, 'answers'>): HashBatch {
+  return { ...given, answers: new Uint8Array(given.hashes.length / 2).fill(1) };
 }
 
 /** What the filters whose bits are on the server have in common. A failure is never "absent": the call rejects. */
@@ -87,13 +82,12 @@ export abstract class KeyMethods {
   /** Adds any number of keys in bounded memory. If one is bad, the keys before it stay added. */
   addAll(keys: Source, options?: WaitOptions): Promise<void> {
     const signal = signalOf(options);
-    return this[ADD_FEED](feedOf(keys, signal), signal);
+    return this.#addFeed(feedOf(keys, signal), signal);
   }
 
   /** @internal */
-  [ADD_FEED](feed: Feed, signal: AbortSignal | undefined): Promise<void> {
-    const send = (hashes: Int32Array): Promise<unknown> => this.#send('write', hashes, signal);
-    return this.calls.run(() => streamHashes(feed, this.#backend.hashing, send), signal);
+  [ADD_FEED](feed: Feed, signal: AbortSignal | undefined, onAdded: OnAdded): Promise<void> | undefined {
+    return this.addAll === KeyMethods.prototype.addAll ? this.#addFeed(feed, signal, onAdded) : undefined;
   }
 
   /** How full the filter is, and how often it errs. It visits every shard, so it throws if any is lost or rolled back. */
@@ -110,7 +104,7 @@ export abstract class KeyMethods {
     const signal = signalOf(options);
     const refill: Refill = (write) =>
       streamHashes(feedOf(keys, signal), this.#backend.hashing, (hashes) =>
-        write(batchOf('refill', hashes, signal)),
+        write(batchOf({ operation: 'refill', hashes, signal })),
       );
     return this.calls.run(() => this.#backend.repair(refill), signal);
   }
@@ -125,23 +119,24 @@ export abstract class KeyMethods {
     return this.close();
   }
 
-  async #send(
-    operation: Operation,
-    hashes: Int32Array,
-    signal?: AbortSignal,
-    listener?: CommandListener,
-  ): Promise<Uint8Array> {
-    const batch = batchOf(operation, hashes, signal, listener);
-    await this.#backend.send(batch);
-    return batch.answers;
+  #addFeed(feed: Feed, signal: AbortSignal | undefined, onAdded?: OnAdded): Promise<void> {
+    const send = (hashes: Int32Array): Promise<unknown> =>
+      this.#backend.send(batchOf({ operation: 'write', hashes, signal }));
+    return this.calls.run(() => streamHashes(feed, this.#backend.hashing, send, onAdded), signal);
   }
 
   #answerAll(operation: Operation, keys: Source, signal: AbortSignal | undefined): Promise<Uint8Array> {
     return this.calls.run(async () => {
       const hashes = await hashesOf(keys, this.#backend.hashing, signal);
-      const answers = new Uint8Array(hashes.length / 2);
+      const { answers } = batchOf({ operation, hashes });
       for (let at = 0; at < answers.length; at += WINDOW_KEYS) {
-        answers.set(await this.#send(operation, hashes.subarray(2 * at, 2 * (at + WINDOW_KEYS)), signal), at);
+        const window = hashes.subarray(2 * at, 2 * (at + WINDOW_KEYS));
+        await this.#backend.send({
+          operation,
+          hashes: window,
+          answers: answers.subarray(at, at + WINDOW_KEYS),
+          signal,
+        });
       }
       return answers;
     }, signal);
@@ -149,7 +144,7 @@ export abstract class KeyMethods {
 
   #queue(operation: Operation): TickQueue {
     return new TickQueue(this.#backend.hashing, this.calls, (hashes, listener) =>
-      this.#send(operation, hashes, undefined, listener),
+      this.#backend.send(batchOf({ operation, hashes, listener })),
     );
   }
 }
