@@ -9,13 +9,17 @@ const portableEntries = {
   lite: 'src/lite/index.ts',
   hashers: 'src/hashers/index.ts',
   redis: 'src/redis/index.ts',
+  postgres: 'src/postgres/index.ts',
   formats: 'src/formats/index.ts',
 };
 const publicEntries = { ...portableEntries, node: 'src/node/index.ts' };
 
 /** What the `node` export condition gives in place of those. The hashers share no class with them. */
 const serverEntries = Object.fromEntries(
-  ['index', 'lite', 'redis', 'formats', 'node'].map((name) => [`server/${name}`, `src/server/${name}.ts`]),
+  ['index', 'lite', 'redis', 'postgres', 'formats', 'node'].map((name) => [
+    `server/${name}`,
+    `src/server/${name}.ts`,
+  ]),
 );
 
 const kinds = [...readFileSync('src/filters/kinds.ts', 'utf8').matchAll(/from '\.\/(.+)\.js'/g)];

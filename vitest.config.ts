@@ -12,6 +12,7 @@ const SLOW = [
   'formats/{browser,large-tables}',
   'node/durability',
   'package/{docs,install}',
+  'postgres/{failures,history,trim}',
   'redis/{clients,failovers,failures,lifecycle}',
   'replicated/{lease,losses,troubled-sources}',
   'runtimes/*',

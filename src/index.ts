@@ -28,6 +28,8 @@ export { compareFilters, type FilterComparison } from './filters/compare.js';
 export * from './filters/kinds.js';
 export { RibbonMap } from './filters/ribbon-map.js';
 export { backend } from './hashing/scratch.js';
+export type { ChangeFeed } from './live/feed.js';
+export { LiveFilter, type LiveFilterOptions, type LiveStats } from './live/live-filter.js';
 export * from './paged/index.js';
 export * from './patterns/index.js';
 export { falsePositiveRate, optimalK, optimalM } from './sizing/textbook.js';

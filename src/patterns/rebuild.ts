@@ -1,6 +1,5 @@
-// One run of filling a new filter, and the callers that wait for it.
-import type { Keys, MembershipFilter } from '../filter.js';
-import { readAfresh, type SourceFunction } from '../sources/reread.js';
+// Filling new filters one at a time, and the callers that wait for that.
+import type { Keys } from '../filter.js';
 import { abortReason } from '../waiting/abort.js';
 
 /** How far a rebuild has come. */
@@ -17,6 +16,19 @@ export interface RebuildOptions {
   onProgress?: (progress: RebuildProgress) => void;
 }
 
+interface Fillable {
+  addAll(keys: Keys): void;
+}
+
+/** The steps of a rebuild. */
+interface Builder<Filter> {
+  create(): Filter;
+  /** Reads the store. It must stop when the signal aborts. */
+  fill(filter: Filter, options: Required<RebuildOptions>): Promise<void>;
+  /** Runs before the waiters are told, and `add` works until then, so no key falls between two filters. */
+  end(complete: Filter | undefined): void;
+}
+
 interface Waiter {
   onProgress: RebuildOptions['onProgress'];
   resolve(): void;
@@ -24,13 +36,12 @@ interface Waiter {
 }
 
 /** A filter that is being filled, or waits its turn. It ends once: complete, failed, or left by all its waiters. */
-export class Rebuild<Filter extends MembershipFilter> {
+class Rebuild<Filter extends Fillable> {
   readonly #onEnd: (complete: Filter | undefined) => void;
   readonly #controller = new AbortController();
   readonly #waiters = new Set<Waiter>();
   #filter: Filter | undefined;
 
-  /** `onEnd` runs before the waiters are told, and `add` works until then, so no key falls between two filters. */
   constructor(onEnd: (complete: Filter | undefined) => void) {
     this.#onEnd = onEnd;
   }
@@ -60,17 +71,14 @@ export class Rebuild<Filter extends MembershipFilter> {
     }
   }
 
-  /** Makes a filter and fills it from `source`. Never rejects: the waiters do. */
-  async run(create: () => Filter, source: SourceFunction): Promise<void> {
+  /** Makes a filter and fills it. Never rejects: the waiters do. */
+  async run(builder: Builder<Filter>): Promise<void> {
     const { signal } = this.#controller;
     try {
       if (signal.aborted) return;
-      const filter = create();
+      const filter = builder.create();
       this.#filter = filter;
-      await readAfresh(source, (batch) => filter.addAll(batch), {
-        signal,
-        onProgress: ({ keysRead }) => this.#report(keysRead),
-      });
+      await builder.fill(filter, { signal, onProgress: ({ keysRead }) => this.#report(keysRead) });
       if (signal.aborted) return;
       this.#onEnd(filter);
       for (const waiter of this.#waiters) waiter.resolve();
@@ -102,5 +110,52 @@ export class Rebuild<Filter extends MembershipFilter> {
     for (const waiter of this.#waiters) waiter.reject(reason);
     this.#waiters.clear();
     this.#controller.abort(reason);
+  }
+}
+
+/** The rebuilds of one filter. A result holds every key that the store held at the call, so late calls share the next. */
+export class Rebuilds<Filter extends Fillable> {
+  readonly #builder: Builder<Filter>;
+  #running: Rebuild<Filter> | undefined;
+  #queued: Rebuild<Filter> | undefined;
+
+  constructor(builder: Builder<Filter>) {
+    this.#builder = builder;
+  }
+
+  get underWay(): boolean {
+    return this.#running !== undefined;
+  }
+
+  /** Settles with a rebuild that has yet to read the store, unless the caller leaves first. */
+  join(options: RebuildOptions): Promise<void> {
+    if (this.#running?.begun) {
+      this.#queued ??= this.#newRebuild();
+      return this.#queued.join(options);
+    }
+    if (this.#running) return this.#running.join(options);
+    this.#running = this.#newRebuild();
+    const done = this.#running.join(options);
+    void this.#running.run(this.#builder);
+    return done;
+  }
+
+  /** Gives valid keys to the filter that is being filled, if there is one. */
+  add(keys: Keys): void {
+    this.#running?.add(keys);
+  }
+
+  #newRebuild(): Rebuild<Filter> {
+    const rebuild: Rebuild<Filter> = new Rebuild((complete) => {
+      const next = this.#queued;
+      if (rebuild === next) this.#queued = undefined;
+      if (rebuild !== this.#running) return;
+      this.#running = next;
+      this.#queued = undefined;
+      // Not at once: the rebuild that ends has yet to abort its source, and may have failed inside an add.
+      if (next) queueMicrotask(() => next.run(this.#builder));
+      this.#builder.end(complete);
+    });
+    return rebuild;
   }
 }

@@ -7,9 +7,9 @@ import type { MutableStructure } from '../filters/structure.js';
 import { type KeyBatch, keepKey, keyBatches } from '../hashing/key-batches.js';
 import { warnOfNearMisses } from '../near-misses.js';
 import { checkSourceOptions, SOURCE_OPTIONS } from '../sources/intake.js';
-import type { SourceFunction } from '../sources/reread.js';
+import { readAfresh, type SourceFunction } from '../sources/reread.js';
 import { isPromise, MAX_TIMER_MILLISECONDS } from './maybe-async.js';
-import { Rebuild, type RebuildOptions } from './rebuild.js';
+import { type RebuildOptions, Rebuilds } from './rebuild.js';
 
 /** The options of a `RebuildingFilter`. */
 export interface RebuildingFilterOptions<Filter extends MembershipFilter = MembershipFilter> {
@@ -55,7 +55,7 @@ function checkLocalFilter(name: string, filter: MembershipFilter): void {
 /**
  * A filter that is rebuilt from a store while it is in use, to drop deleted keys and to grow.
  * Write a key to the store first and `add` it afterwards, so that a rebuild either reads it or is told of it.
- * It is told only of this process's writes: where several processes write, use `ReplicatedFilter`.
+ * It is told only of this process's writes: where several processes write, use `LiveFilter` or `ReplicatedFilter`.
  *
  * @example
  * const filter = new RebuildingFilter({
@@ -66,7 +66,7 @@ function checkLocalFilter(name: string, filter: MembershipFilter): void {
  */
 export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter> {
   readonly #create: RebuildingFilterOptions<Filter>['create'];
-  readonly #source: SourceFunction;
+  readonly #rebuilds: Rebuilds<Filter>;
   readonly #onError: (error: unknown) => void;
   readonly #rebuildOnSaturation: boolean;
   readonly #timer: ReturnType<typeof setInterval> | undefined;
@@ -74,9 +74,6 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
   /** The keys added before the first build, which have no filter to go into yet. */
   readonly #earlyKeys = new Set<Key>();
   #current: Filter | undefined;
-  #rebuild: Rebuild<Filter> | undefined;
-  /** The rebuild that follows, for the calls that came too late for that one. */
-  #queued: Rebuild<Filter> | undefined;
   /** The capacity of the filter in use. */
   #capacity = 0;
   /** When saturation may next start a rebuild; never, if the last one showed that it does not help. */
@@ -99,7 +96,11 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
     checkFunction('source', source);
     checkFunction('onError', onError);
     this.#create = create;
-    this.#source = source;
+    this.#rebuilds = new Rebuilds({
+      create: () => this.#createNext(),
+      fill: (filter, reading) => readAfresh(source, (batch) => filter.addAll(batch), reading),
+      end: (complete) => this.#finish(complete),
+    });
     this.#onError = onError;
     this.#rebuildOnSaturation = rebuildOnSaturation;
     if (initial !== undefined) {
@@ -127,7 +128,7 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
 
   /** Whether a rebuild is under way. */
   get rebuilding(): boolean {
-    return this.#rebuild !== undefined;
+    return this.#rebuilds.underWay;
   }
 
   /** False if the key is definitely absent. Always true while no filter is in use. */
@@ -155,7 +156,7 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
       return this.#current.add(key);
     } finally {
       // Also if the filter in use was full. A bad key throws here again, before it can fail the rebuild.
-      this.#rebuild?.add([keepKey(key)]);
+      if (this.#rebuilds.underWay) this.#rebuilds.add([keepKey(key)]);
       this.#watchSaturation(1);
     }
   }
@@ -191,15 +192,7 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
     checkOptions(options);
     warnOfNearMisses(options, SOURCE_OPTIONS);
     checkSourceOptions({ ...options, signal: options.signal ?? undefined });
-    if (this.#rebuild?.begun) {
-      this.#queued ??= this.#newRebuild();
-      return this.#queued.join(options);
-    }
-    if (this.#rebuild) return this.#rebuild.join(options);
-    this.#rebuild = this.#newRebuild();
-    const done = this.#rebuild.join(options);
-    this.#run(this.#rebuild);
-    return done;
+    return this.#rebuilds.join(options);
   }
 
   /** Ends the automatic rebuilds, and aborts one that nobody else waits for. The filter stays usable. */
@@ -225,21 +218,9 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
       for (const key of batch) this.#earlyKeys.add(key);
       return undefined;
     } finally {
-      this.#rebuild?.add(batch);
+      this.#rebuilds.add(batch);
       this.#watchSaturation(batch.length);
     }
-  }
-
-  #newRebuild(): Rebuild<Filter> {
-    const rebuild: Rebuild<Filter> = new Rebuild((complete) => {
-      if (rebuild === this.#queued) this.#queued = undefined;
-      else if (rebuild === this.#rebuild) this.#finish(complete);
-    });
-    return rebuild;
-  }
-
-  #run(rebuild: Rebuild<Filter>): void {
-    void rebuild.run(() => this.#createNext(), this.#source);
   }
 
   #createNext(): Filter {
@@ -260,11 +241,6 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
   }
 
   #finish(complete: Filter | undefined): void {
-    const next = this.#queued;
-    this.#rebuild = next;
-    this.#queued = undefined;
-    // Not at once: the rebuild that ends has yet to abort its source, and may have failed inside an add.
-    if (next) queueMicrotask(() => this.#run(next));
     if (!complete) {
       this.#retryAt = Math.max(this.#retryAt, Date.now() + RETRY_MILLISECONDS);
       return;
@@ -286,7 +262,7 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
   }
 
   #watchSaturation(added: number): void {
-    if (!this.#rebuildOnSaturation || this.#rebuild || !this.#current) return;
+    if (!this.#rebuildOnSaturation || this.#rebuilds.underWay || !this.#current) return;
     if (this.#isSaturated(this.#current, added) && Date.now() >= this.#retryAt) this.#rebuildUnasked();
   }
 
@@ -301,7 +277,7 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
 
   #rebuildUnasked(): void {
     const { signal } = this.#stopped;
-    if (this.#rebuild || signal.aborted) return;
+    if (this.#rebuilds.underWay || signal.aborted) return;
     // Set before the attempt, since create may throw at once, on every add.
     this.#retryAt = Math.max(this.#retryAt, Date.now() + RETRY_MILLISECONDS);
     this.rebuild({ signal }).catch((error) => {

@@ -2,11 +2,11 @@
 import { getEventListeners, once } from 'node:events';
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
-import { Readable } from 'node:stream';
 import { FilterError, PagedFilter } from 'might-contain';
 import { openFilter } from 'might-contain/node';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { built, integers, opened, recordingSource, staticServer, total } from '../paged/support.js';
+import { BYTE_STREAMS, PAGED_KEYS, SOURCES } from './sources.js';
 
 const LOOKUPS = {
   mightContain: (filter, options?) => filter.mightContain(1, options),
@@ -216,11 +216,13 @@ test.each(['close', Symbol.asyncDispose])('%s frees the file, and refuses later 
   }
 });
 
-test('mightContainMany takes pages and streams of keys, and refuses a stream of bytes', async () => {
-  const filter = await opened((await built(['a', 'c', 1], { errorRate: 1e-9 })).path);
-  const pages = [['a', 'b'], 'c', Int32Array.of(1, 2)];
-  for (const source of [pages, pages.values(), Readable.from(pages), Readable.toWeb(Readable.from(pages))]) {
-    expect([...(await filter.mightContainMany(source))]).toEqual([1, 0, 1, 1, 0]);
+test('mightContainMany takes every source, and refuses a stream of bytes', async () => {
+  const filter = await opened((await built(PAGED_KEYS.slice(1), { errorRate: 1e-9 })).path);
+  for (const source of Object.values(SOURCES)) {
+    expect([...(await filter.mightContainMany(source()))]).toEqual(
+      PAGED_KEYS.map((_, index) => +(index > 0)),
+    );
   }
-  await expect(filter.mightContainMany(new Response('a\nb\n').body)).rejects.toThrow(/gives bytes/);
+  for (const bytes of Object.values(BYTE_STREAMS))
+    await expect(filter.mightContainMany(bytes())).rejects.toThrow(/gives bytes/);
 });

@@ -1,5 +1,4 @@
 // What every class on Redis does alike.
-import { Readable } from 'node:stream';
 import { addFrom, BloomFilter, FilterError, guard, mapKeys } from 'might-contain';
 import {
   RedisBloomFilter,
@@ -12,6 +11,7 @@ import { during, gate, members, ones } from '../redis/helpers.js';
 import { changeState } from '../replicated/helpers.js';
 import { redisIsMissing, startServer, waitFor } from '../support/redis-servers.mjs';
 import { sendThroughUpstash } from '../support/upstash.js';
+import { BYTE_STREAMS, PAGED_KEYS, SOURCES } from './sources.js';
 
 const SIZE = { capacity: 100_000, errorRate: 1e-3 };
 const quiet = { onError() {} };
@@ -22,24 +22,6 @@ const CLASSES = [
   { Class: RedisFilterGroup, stored: { ttl: 1e9 }, filterOf: (group) => group.of('reader') },
   { Class: ReplicatedFilter, stored: { maxLag: 20 }, own: quiet },
 ];
-
-const BYTE_STREAMS = {
-  'the body of a response': () => new Response('alice\nbob\n').body,
-  'a Node stream': () => Readable.from(['alice\nbob\n'], { objectMode: false }),
-};
-
-const PAGES = [['a', 'b'], 'c', Int32Array.of(1, 2), members(100)];
-const SOURCES = {
-  'an array of pages': () => PAGES,
-  'a generator of pages': () => PAGES.values(),
-  'a Node stream': () => Readable.from(PAGES),
-  'a web stream': () => Readable.toWeb(Readable.from(PAGES)),
-  'a stream with only a reader': () => {
-    const stream = Readable.toWeb(Readable.from(PAGES));
-    return { getReader: () => stream.getReader() };
-  },
-};
-const PAGED_KEYS = ['a', 'b', 'c', 1, 2, ...members(100)];
 
 const never = () => new Promise(() => {});
 

@@ -1,10 +1,13 @@
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
+import { postgresIsMissing, startPostgres } from '../support/postgres-servers.mjs';
 import { outputOf } from '../support/programs.js';
 import { redisIsMissing } from '../support/redis-servers.mjs';
 
 /** Runs an example, and returns a reader of the numbers that a pattern captures from its output. */
-async function runExample(name) {
-  const output = await outputOf(process.execPath, [`examples/${name}/main.mjs`]);
+async function runExample(name, settings?) {
+  const output = await outputOf(process.execPath, [`examples/${name}/main.mjs`], {
+    env: { ...process.env, ...settings },
+  });
   return (pattern) => {
     expect(output).toMatch(pattern);
     return pattern
@@ -46,3 +49,21 @@ it.skipIf(redisIsMissing())(
     expect(stored).toBeLessThan(ids / 2);
   },
 );
+
+async function expectToFollow(DATABASE_URL, database) {
+  const numbers = await runExample('live-table', { DATABASE_URL });
+  expect(numbers(new RegExp(`(\\S+) requests on ${database}`))).toEqual([10_000]);
+  const [wrong, withoutFeed] = numbers(/Wrong 404s: (\d+)\..* (\d+)/);
+  expect([wrong, withoutFeed > 90]).toEqual([0, true]);
+  // Of the 9,000 misses, it spends one read for each of 100 rounds, and its false positives.
+  expect(numbers(/Queries saved: ([\d,]+)/)[0]).toBeGreaterThan(9000 - 100 - 90 * onePercentOf(9000));
+}
+
+it('live-table: no row is denied, on PGlite', () => expectToFollow('', 'PGlite'));
+
+it.skipIf(postgresIsMissing())('live-table: nor on a server, where it leaves nothing', async () => {
+  const server = await startPostgres();
+  onTestFinished(() => server.stop());
+  await expectToFollow(server.url(), 'PostgreSQL');
+  expect(await server.query('SELECT FROM pg_stat_user_tables')).toEqual([]);
+});

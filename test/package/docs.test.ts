@@ -3,6 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'no
 import { dirname, join } from 'node:path';
 import ts from 'typescript';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { postgresIsMissing, startPostgres } from '../support/postgres-servers.mjs';
 import { outputOf, root } from '../support/programs.js';
 import { redisIsMissing, startCluster, startServer } from '../support/redis-servers.mjs';
 import { createProject, typeErrorsOf } from '../support/user-project.js';
@@ -28,6 +29,16 @@ async function startRedis() {
   return { REDIS_URL: server.url, REDIS_CLUSTER_URL: cluster.url };
 }
 
+/** A database with the table that the docs follow. */
+async function startDatabase() {
+  const server = await startPostgres();
+  onTestFinished(() => server.stop());
+  await server.query(
+    "CREATE TABLE users (id bigint PRIMARY KEY, name text); INSERT INTO users VALUES (1, 'Ada')",
+  );
+  return { DATABASE_URL: server.url() };
+}
+
 test('every program compiles strictly', () => {
   const named = pages.flatMap(({ path, programs }) =>
     programs.map((code, index) => [`${path.replace('/', '-')}-${index}`, code]),
@@ -42,10 +53,16 @@ describe.each(pages)('$path', ({ path, prose, blocks, programs, scripts }) => {
   });
 
   const needsRedis = programs.some((code) => code.includes('process.env.REDIS_'));
-  test.skipIf(needsRedis && redisIsMissing())('runs, with the results that its comments give', async () => {
+  const needsPostgres = programs.some((code) => code.includes('process.env.DATABASE_URL'));
+  const lacksServer = (needsRedis && redisIsMissing()) || (needsPostgres && postgresIsMissing());
+  test.skipIf(lacksServer)('runs, with the results that its comments give', async () => {
     const cwd = createProject();
     cpSync(join(root, 'test/fixtures/formats'), join(cwd, 'fixtures'), { recursive: true });
-    const env = { ...process.env, ...(needsRedis ? await startRedis() : {}) };
+    const env = {
+      ...process.env,
+      ...(needsRedis ? await startRedis() : {}),
+      ...(needsPostgres ? await startDatabase() : {}),
+    };
     for (const code of programs) {
       const checked = `import assert from 'node:assert/strict';${code.replace(ASSERTION, '$1assert.equal($2, $3);')}`;
       writeFileSync(join(cwd, 'main.js'), ts.transpile(checked, { target: 'es2022', module: 'es2022' }));

@@ -46,3 +46,26 @@ new RebuildingFilter({ create: () => wrapped, source: () => ['a'] });
 test('the types allow what users write', () => {
   expect(typeErrorsOf([['program', PROGRAM]])).toEqual([]);
 });
+
+const CLIENTS = `
+import { PGlite } from '@electric-sql/pglite';
+import { type ChangeFeed, LiveFilter, type ReadonlyAsyncMembershipFilter } from 'might-contain';
+import { installFeed, postgresFeed } from 'might-contain/postgres';
+import pg from 'pg';
+import postgres from 'postgres';
+
+const [pool, target] = [new pg.Pool(), { table: 'users', column: 'id' }];
+for (const client of [pool, new pg.Client(), await pool.connect(), postgres(), new PGlite()]) await installFeed(client, target);
+await postgres().begin((sql) => installFeed(sql, target));
+await installFeed((text, values) => pool.query(text, values), target);
+await installFeed(async (text: string, values: unknown[]) => (await pool.query(text, values)).rows, target);
+const filter: ReadonlyAsyncMembershipFilter = await LiveFilter.open(postgresFeed(pool, target));
+
+const own: ChangeFeed<number> = { position: () => 0, keys: async () => ['a'], changes: (since) => ({ keys: [], position: since + 1 }) };
+await LiveFilter.open(own);
+await LiveFilter.open({ position: async () => 'start', keys: () => [], changes: (since) => ({ keys: [], position: since.trim() }) });
+`;
+
+test("a feed takes each driver's client, and gives its position's type to changes", () => {
+  expect(typeErrorsOf([['clients', CLIENTS]])).toEqual([]);
+});

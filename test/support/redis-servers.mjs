@@ -2,13 +2,13 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
+import { freePorts, HOST, killOnExit, skipWithout, waitFor } from './servers.mjs';
 
-const HOST = '127.0.0.1';
+export { waitFor };
+
 const SLOTS = 16384;
 /** Set REDIS_SERVER to run another build, such as `valkey-server`. */
 const PROGRAM = process.env.REDIS_SERVER ?? 'redis-server';
@@ -17,26 +17,7 @@ const PROGRAM = process.env.REDIS_SERVER ?? 'redis-server';
 export function redisIsMissing() {
   if (!spawnSync(PROGRAM, ['--version']).error) return false;
   const reason = `${PROGRAM} is not on PATH: install Redis, or name a server program in REDIS_SERVER`;
-  if (process.env.CI === 'true') throw new Error(reason);
-  console.warn(`Skipping what needs Redis. ${reason}`);
-  return true;
-}
-
-/** Polls until `condition` resolves to something truthy. */
-export async function waitFor(what, condition) {
-  const deadline = Date.now() + 30_000;
-  while (!(await condition())) {
-    if (Date.now() > deadline) throw new Error(`Timed out waiting for ${what}`);
-    await sleep(20);
-  }
-}
-
-async function freePorts(count) {
-  const listeners = Array.from({ length: count }, () => createServer().listen(0, HOST));
-  await Promise.all(listeners.map((listener) => once(listener, 'listening')));
-  const ports = listeners.map((listener) => listener.address().port);
-  await Promise.all(listeners.map((listener) => once(listener.close(), 'close')));
-  return ports;
+  return skipWithout('Redis', reason);
 }
 
 class Server {
@@ -69,9 +50,7 @@ class Server {
       stdio: ['ignore', 'pipe', 'inherit'],
     });
     this.#child = child;
-    const killChild = () => child.kill('SIGKILL');
-    process.setMaxListeners(process.getMaxListeners() + 1).once('exit', killChild);
-    child.once('close', () => process.off('exit', killChild).setMaxListeners(process.getMaxListeners() - 1));
+    killOnExit(child, 'SIGKILL');
     await new Promise((resolve, reject) => {
       let log = '';
       child.stdout.on('data', (text) => {

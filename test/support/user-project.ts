@@ -11,7 +11,18 @@ export function createProject() {
   mkdirSync(join(project, 'node_modules/.bin'), { recursive: true });
   symlinkSync(root, join(project, 'node_modules/might-contain'), 'junction');
   symlinkSync(join(root, 'dist/cli.js'), join(project, 'node_modules/.bin/might-contain'));
-  for (const name of ['@types', 'bloom-filters', 'hyparquet', 'ioredis', 'redis']) {
+  for (const name of [
+    '@electric-sql',
+    '@types',
+    'bloom-filters',
+    'drizzle-orm',
+    'hyparquet',
+    'ioredis',
+    'libsql',
+    'pg',
+    'postgres',
+    'redis',
+  ]) {
     symlinkSync(join(root, 'node_modules', name), join(project, 'node_modules', name), 'junction');
   }
   writeFileSync(join(project, 'package.json'), '{ "type": "module" }');

@@ -1,0 +1,180 @@
+import { checkFraction, checkFunction, checkKnownOptions, checkNumber } from '../arguments.js';
+import { asBytes, type Bytes, type OwnBytes } from '../bytes.js';
+import { closedError } from '../errors.js';
+import type { FilterStats, Key, Keys } from '../filter.js';
+import { keepKey } from '../hashing/key-batches.js';
+import { DEFAULT_ERROR_RATE } from '../sizing/limits.js';
+import { drain, type Source } from '../sources/drain.js';
+import { keysAtHand } from '../sources/intake.js';
+import { checkSignal, unlessAborted, type WaitOptions } from '../waiting/abort.js';
+import { AnswerCounts, type LagStats } from '../waiting/answer-counts.js';
+import { systemClock } from '../waiting/clock.js';
+import { Copy } from './copy.js';
+import { type ChangeFeed, checkFeed } from './feed.js';
+import type { Follower } from './follower.js';
+import { Keeper } from './keeper.js';
+
+/** The options of `LiveFilter.open`. */
+export interface LiveFilterOptions extends WaitOptions {
+  /** The ceiling on the false-positive rate. Default 0.01, or that of `initial`. */
+  errorRate?: number;
+  /** A key that was written less than this many milliseconds before a call may be "absent". Default 0. */
+  maxLag?: number;
+  /** The result of `toBytes`. If the feed can go on from it, the keys are not read. */
+  initial?: Bytes;
+  /** Told of what fails in the background, while the filter answers "maybe". Default `console.error`. */
+  onError?: (error: unknown) => void;
+}
+
+/** The state of a `LiveFilter`. */
+export interface LiveStats extends FilterStats, LagStats {
+  /** A `'behind'` filter cannot read its feed, and a `'reloading'` one has lost its place in it. Both say "maybe". */
+  state: 'current' | 'behind' | 'reloading' | 'closed';
+  /** The replies that the feed's `changes` has given. */
+  reads: number;
+  /** The times that every key has been read. */
+  loads: number;
+}
+
+/**
+ * A filter that follows a database, whoever writes to it. It says "absent" only after applying a read of the feed that
+ * was sent at most `maxLag` before the call. While it cannot read, or is reloading, it says "maybe".
+ *
+ * @example
+ * const users = await LiveFilter.open(postgresFeed(pool, { table: 'users', column: 'id' }), { maxLag: 100 });
+ * const findUser = guard(users, (id: string) => database.users.get(id));
+ */
+export class LiveFilter {
+  readonly #feed: ChangeFeed;
+  readonly #keeper: Keeper;
+  readonly #counts = new AnswerCounts();
+
+  private constructor(feed: ChangeFeed, keeper: Keeper) {
+    if (!(keeper instanceof Keeper)) throw new TypeError('Use await LiveFilter.open(...), not new');
+    this.#feed = feed;
+    this.#keeper = keeper;
+  }
+
+  /** Reads every key of the feed's store, or goes on from `initial`. It sizes itself, and rebuilds when it fills. */
+  static async open<Position>(
+    feed: ChangeFeed<Position>,
+    options: LiveFilterOptions = {},
+  ): Promise<LiveFilter> {
+    checkFeed(feed);
+    checkKnownOptions(options, ['errorRate', 'maxLag', 'initial', 'onError', 'signal']);
+    const { maxLag = 0, initial, onError, signal } = options;
+    checkNumber('maxLag', maxLag, maxLag >= 0 && Number.isFinite(maxLag), '0 or more milliseconds');
+    if (onError !== undefined) checkFunction('onError', onError);
+    checkSignal(signal);
+    const saved = initial === undefined ? undefined : Copy.fromBytes(feed, asBytes('initial', initial));
+    const savedRate = saved?.stats().errorRate;
+    const { errorRate = savedRate ?? DEFAULT_ERROR_RATE } = options;
+    checkFraction('errorRate', errorRate);
+    const keeping = { feed, clock: systemClock, errorRate, maxLag, onError };
+    const keeper = new Keeper(keeping, errorRate === savedRate ? saved : undefined);
+    await keeper.start(signal);
+    return new this(feed, keeper);
+  }
+
+  /** False if the store definitely lacks the key. Calls that need a read of the feed share one. */
+  async mightContain(key: Key): Promise<boolean> {
+    this.#checkOpen();
+    const spelling = this.#spell(key);
+    const { follower } = this.#keeper;
+    const { table } = follower.copy;
+    this.#counts.answers++;
+    if (spelling === undefined || table.mightContain(spelling)) {
+      this.#keeper.tend();
+      return true;
+    }
+    if (follower.lease.holds()) return false;
+    if (await this.#read(follower)) return table.mightContain(spelling);
+    this.#counts.unleased++;
+    return true;
+  }
+
+  /** `mightContain` for each key, in order, as 1 or 0, with at most one read of the feed. */
+  async mightContainMany(keys: Source, options: WaitOptions = {}): Promise<Uint8Array> {
+    checkKnownOptions(options, ['signal']);
+    const { signal } = options;
+    checkSignal(signal);
+    this.#checkOpen();
+    const spellings: Key[] = [];
+    const unspelled: number[] = [];
+    const take = (batch: Keys): void => {
+      for (const key of batch) {
+        const spelling = this.#spell(key);
+        if (spelling === undefined) unspelled.push(spellings.length);
+        spellings.push(spelling ?? '');
+      }
+    };
+    const atHand = keysAtHand(keys);
+    if (atHand) take(atHand);
+    else await drain(keys, take, { signal });
+
+    const { follower } = this.#keeper;
+    const probe = (): Uint8Array => {
+      const answers = follower.copy.table.mightContainMany(spellings);
+      for (const index of unspelled) answers[index] = 1;
+      return answers;
+    };
+    const answers = probe();
+    if (!answers.includes(0)) this.#keeper.tend();
+    else if (!follower.lease.holds()) {
+      const applied = await unlessAborted(this.#read(follower), signal);
+      return this.#counts.settle(probe(), applied);
+    }
+    return this.#counts.settle(answers, true);
+  }
+
+  /** Reads every key again, to drop those that were deleted. The old table answers meanwhile, and stays if this fails. */
+  async rebuild(options: WaitOptions = {}): Promise<void> {
+    checkKnownOptions(options, ['signal']);
+    checkSignal(options.signal);
+    this.#checkOpen();
+    await this.#keeper.rebuild(options.signal);
+  }
+
+  /** The table and its position in the feed, for the option `initial`. */
+  toBytes(): OwnBytes {
+    return this.#keeper.follower.copy.toBytes();
+  }
+
+  /** How full it is, how far behind, and how often that has cost an "absent". It reads nothing. */
+  stats(): LiveStats {
+    const { follower, closed, reads, loads } = this.#keeper;
+    const following = follower.behind ? 'behind' : 'current';
+    const state = closed ? 'closed' : follower.copy.position === undefined ? 'reloading' : following;
+    return { ...follower.copy.stats(), ...this.#counts.stats(follower.lease.age), state, reads, loads };
+  }
+
+  /** Stops any read or rebuild, and refuses later calls. Those that are waiting say "maybe". The feed's client stays open. */
+  async close(): Promise<void> {
+    this.#keeper.close();
+  }
+
+  /** `close`, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #checkOpen(): void {
+    if (this.#keeper.closed) throw closedError();
+  }
+
+  /** Checks a key, and gives it as the store would, in a form that outlasts the caller's buffer. */
+  #spell(key: Key): Key | undefined {
+    const kept = keepKey(key);
+    if (!this.#feed.normalize) return kept;
+    const spelling = this.#feed.normalize(kept) ?? undefined;
+    return spelling === kept || spelling === undefined ? spelling : keepKey(spelling);
+  }
+
+  /** Resolves to whether the follower may now say "absent" to a call made at this moment. */
+  async #read(follower: Follower): Promise<boolean> {
+    const read = follower.read();
+    if (read) await read.promise;
+    else this.#keeper.tend();
+    return read?.applied === true;
+  }
+}

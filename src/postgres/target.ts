@@ -1,0 +1,56 @@
+// The column that a feed follows, and how its names are written in SQL.
+import { checkKnownOptions, wrongType } from '../arguments.js';
+
+/** Which column a feed follows. Names are exact, as if they were in double quotes. */
+export interface PostgresFeedOptions {
+  table: string;
+  column: string;
+  /** The table's schema. By default it is found by the `search_path`. */
+  schema?: string;
+}
+
+/** SQL expressions about that column. */
+export interface Target {
+  /** The table's `regclass`, or null if there is none. */
+  readonly table: string;
+  /** The table's quoted name with its schema, as text. Where there is no such table, that is the name it would have. */
+  readonly tableName: string;
+  /** Of type `name`. */
+  readonly column: string;
+  /** The 16 hex digits in the names of the feed's objects. */
+  readonly id: string;
+}
+
+/** A string constant with no quote, dollar sign or placeholder in it, so that it stays text wherever it is put. */
+export function literal(text: string): string {
+  const escaped = text.replace(
+    /[^\w .\-\u0080-\uffff]/g,
+    (sign) => `\\${sign.charCodeAt(0).toString(8).padStart(3, '0')}`,
+  );
+  return `E'${escaped}'`;
+}
+
+function nameOf(option: string, name: string): string {
+  if (typeof name !== 'string') throw wrongType(option, 'a string', name);
+  if (name === '' || name.includes('\0'))
+    throw new RangeError(`${option} must not be empty or have a NUL character`);
+  return `${literal(name)}::name`;
+}
+
+/** Checks the options. */
+export function targetOf(options: PostgresFeedOptions): Target {
+  checkKnownOptions(options, ['table', 'column', 'schema']);
+  const [name, column] = [nameOf('table', options.table), nameOf('column', options.column)];
+  const given = options.schema === undefined ? undefined : nameOf('schema', options.schema);
+  const table = `to_regclass(${given ? `format('%I.%I', ${given}, ${name})` : `quote_ident(${name})`})`;
+  const found = `(SELECT nspname FROM pg_namespace n JOIN pg_class c ON n.oid = relnamespace WHERE c.oid = ${table})`;
+  const schema = given ?? `coalesce(${found}, current_schema(), 'public')`;
+  // Not `%I`, whose quoting changes with the server's list of keywords, for an id must outlast an upgrade.
+  const id = `left(encode(sha256(convert_to(ARRAY[${schema}, ${name}, ${column}]::text, 'UTF8')), 'hex'), 16)`;
+  return { table, tableName: `format('%I.%I', ${schema}, ${name})`, column, id };
+}
+
+/** SQL for the message about a table that is not there. */
+export function noTable(tableName: string): string {
+  return `concat('There is no table ', ${tableName}, '. Names are exact, and a schema goes in the option schema')`;
+}
