@@ -1,5 +1,6 @@
 // An esbuild plugin that writes each named numeric constant out where it is used. A bundle holds constants
 // in `var`s, which V8 must load and check on every use: dividing by 2^32 then really is a division.
+// It also blanks the comments, which esbuild would keep inside classes. The type declarations have them.
 import ts from 'typescript';
 
 let program;
@@ -36,6 +37,13 @@ export function withConstantsInlined(path) {
   let text = '';
   let copied = 0;
   function visit(node) {
+    for (const { pos, end } of ts.getLeadingCommentRanges(file.text, node.pos) ?? []) {
+      const comment = file.text.slice(pos, end);
+      if (pos < copied || comment.includes('@__PURE__')) continue;
+      // Its lines stay, for the source maps.
+      text += file.text.slice(copied, pos) + comment.replace(/.+/g, '');
+      copied = end;
+    }
     if (ts.isImportDeclaration(node) || ts.isExportDeclaration(node) || ts.isTypeQueryNode(node)) return;
     const value = constantValue(node, checker);
     if (value !== undefined) {

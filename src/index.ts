@@ -33,3 +33,4 @@ export { LiveFilter, type LiveFilterOptions, type LiveStats } from './live/live-
 export * from './paged/index.js';
 export * from './patterns/index.js';
 export { falsePositiveRate, optimalK, optimalM } from './sizing/textbook.js';
+export { UpdatingFilter, type UpdatingOptions, type UpdatingStats } from './updating/updating-filter.js';

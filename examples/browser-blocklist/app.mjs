@@ -1,6 +1,10 @@
 // The page's script. The filter clears most domains at once; only a "maybe" goes to the server.
-import { backend, guard, RibbonFilter } from 'might-contain';
-import { normalise, PREFIX_LENGTH } from './domains.mjs';
+import { UpdatingFilter } from 'might-contain';
+import { normalise, PREFIX_LENGTH, withParents } from './domains.mjs';
+
+const LIST_URL = '/blocklist/index.json';
+const SAVED_URL = '/saved-blocklist';
+const REFRESH_MILLISECONDS = 3_600_000;
 
 const element = (id) => document.getElementById(id);
 
@@ -30,34 +34,66 @@ function showResult(domain, verdict, reason) {
   element('history').hidden = false;
 }
 
-async function check(lookUp, address) {
+async function check(filter, address) {
   const domain = normalise(address.trim().split('@').at(-1));
   element('problem').textContent = domain ? '' : 'Enter an address such as name@example.com.';
   if (!domain) return;
+  // Each name is one more chance of a false positive. A public suffix such as `club` is excluded, so it is none.
+  const maybes = withParents(domain).filter((name) => filter.mightContain(name));
+  if (maybes.length === 0) return showResult(domain, 'Allowed', 'Not in the filter. Nothing was sent.');
   try {
-    const answer = await lookUp(domain);
-    if (!answer) showResult(domain, 'Allowed', 'Not in the filter. Nothing was sent.');
-    else if (answer.listed)
-      showResult(domain, 'Disposable', `Confirmed by the server. Sent: ${answer.prefix}`);
-    else showResult(domain, 'Allowed', `A false positive, cleared by the server. Sent: ${answer.prefix}`);
+    const answers = await Promise.all(maybes.map(askServer));
+    const sent = `Sent: ${answers.map(({ prefix }) => prefix).join(', ')}`;
+    if (answers.some(({ listed }) => listed))
+      showResult(domain, 'Disposable', `Confirmed by the server. ${sent}`);
+    else showResult(domain, 'Allowed', `A false positive, cleared by the server. ${sent}`);
   } catch (error) {
     showResult(domain, 'Unknown', `It may be listed, and the check failed: ${error.message}`);
   }
-  const { skipped, passed } = lookUp.stats();
-  element('tally').textContent = `Answered in this page: ${skipped}. Asked the server: ${passed}.`;
+}
+
+const save = async (filter) =>
+  (await caches.open('blocklist')).put(SAVED_URL, new Response(filter.toBytes()));
+
+/** The copy of the last visit. Without one that opens, the whole list is downloaded. */
+async function openList() {
+  try {
+    const initial = await (await caches.match(SAVED_URL)).arrayBuffer();
+    return await UpdatingFilter.open(LIST_URL, { initial });
+  } catch {
+    const filter = await UpdatingFilter.open(LIST_URL);
+    await save(filter).catch(console.warn);
+    return filter;
+  }
+}
+
+async function update(filter) {
+  let outcome;
+  try {
+    const changed = await filter.refresh();
+    if (changed) await save(filter).catch(console.warn);
+    outcome = changed ? 'Updated.' : 'Up to date.';
+  } catch (error) {
+    outcome = `The update failed, so this is the last version. ${error.message}.`;
+  }
+  const { count, byteLength, bytesRead } = filter.stats();
+  const [domains, size, downloaded] = [count, byteLength, bytesRead].map((number) =>
+    number.toLocaleString('en-US'),
+  );
+  element('status').textContent =
+    `${outcome} ${domains} domains in ${size} bytes. This visit has downloaded ${downloaded}.`;
 }
 
 try {
-  const filter = RibbonFilter.fromBytes(await (await get('/blocklist.bin')).arrayBuffer());
-  const lookUp = guard(filter, askServer);
+  const filter = await openList();
   element('form').addEventListener('submit', (event) => {
     event.preventDefault();
-    check(lookUp, element('address').value);
+    check(filter, element('address').value);
   });
-  element('check').disabled = false;
-  const domains = filter.stats().count.toLocaleString('en-US');
-  element('status').textContent =
-    `${domains} domains in a filter of ${Math.round(filter.byteLength / 1024)} KiB (${backend()}).`;
+  element('update').addEventListener('click', () => update(filter));
+  for (const id of ['check', 'update']) element(id).disabled = false;
+  setInterval(() => update(filter), REFRESH_MILLISECONDS);
+  await update(filter);
 } catch (error) {
   element('status').textContent = `The blocklist did not load: ${error.message}`;
 }

@@ -9,3 +9,8 @@ export function normalise(text) {
   const domain = new URL(`http://${text}`).hostname.replace(/\.$/, '');
   return domain.includes('.') ? domain : undefined;
 }
+
+/** A domain and each of its parents, since a listed domain covers its subdomains: `a.b.com`, `b.com`, `com`. */
+export function withParents(domain) {
+  return domain.split('.').map((_, index, labels) => labels.slice(index).join('.'));
+}

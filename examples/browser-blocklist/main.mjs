@@ -1,51 +1,55 @@
-// Builds a blocklist with the CLI, as a deploy step would, and serves the page that uses it.
+// Publishes a blocklist, and serves the page that uses it. A domain typed here is added to the list, or taken off it.
 // Usage: node examples/browser-blocklist/main.mjs [port]
-import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
-import { filterFromBytes } from 'might-contain';
-import { normalise, PREFIX_LENGTH } from './domains.mjs';
+import { UpdatingFilter } from 'might-contain';
+import { publishList } from 'might-contain/node';
+import { normalise, PREFIX_LENGTH, withParents } from './domains.mjs';
 
-const TRIALS = 200_000;
+const ERROR_RATE = 0.004;
+const TRIALS = 100_000;
 
-const require = createRequire(import.meta.url);
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 const count = (number) => number.toLocaleString('en-US');
 
-/**
- * A ribbon filter, since it is the smallest download. An exact set would need every unlisted domain too.
- * In a project of your own: npx might-contain build domains.txt -o blocklist.bin --kind ribbon
- */
-function buildBlocklist(list) {
-  const cli = join(require.resolve('might-contain/package.json'), '../dist/cli.js');
-  const directory = mkdtempSync(join(tmpdir(), 'might-contain-blocklist-'));
-  const file = join(directory, 'blocklist.bin');
-  try {
-    const options = ['--kind', 'ribbon', '--error-rate', '0.4%'];
-    execFileSync(process.execPath, [cli, 'build', '-', '-o', file, ...options], { input: list });
-    return readFileSync(file);
-  } finally {
-    rmSync(directory, { recursive: true });
+// The Public Suffix List. A false positive on `club` or `co.uk` would match every domain under it.
+const { default: rules } = await import(new URL('../data/rules.js', import.meta.resolve('psl')));
+const named = rules
+  .filter((rule) => !rule.startsWith('!'))
+  .map((rule) => new URL(`http://${rule.replace('*.', '')}`).hostname);
+// Every last label is a suffix too, whether or not it has a rule of its own.
+const suffixes = new Set(named.flatMap((name) => [name, withParents(name).at(-1)]));
+
+// A key cannot be both listed and excluded, and this list has a few suffixes.
+const listed = createRequire(import.meta.url)('disposable-email-domains').map(normalise);
+const domains = new Set(listed.filter((domain) => domain && !suffixes.has(domain)));
+
+const folder = mkdtempSync(join(tmpdir(), 'might-contain-blocklist-'));
+process.on('exit', () => rmSync(folder, { recursive: true }));
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit());
+
+/** The hashes of the listed domains, by the path at which the page asks for them. */
+let ranges;
+
+/** In a project of your own: npx might-contain publish domains.txt -o public/blocklist --state list.state --exclude suffixes.txt */
+function publish() {
+  ranges = new Map();
+  for (const domain of domains) {
+    const hash = createHash('sha256').update(domain).digest('hex');
+    const path = `/range/${hash.slice(0, PREFIX_LENGTH)}`;
+    ranges.set(path, [...(ranges.get(path) ?? []), hash]);
   }
-}
-
-const domains = [...new Set(require('disposable-email-domains').map(normalise))].filter(Boolean);
-const list = domains.join('\n');
-const blocklist = buildBlocklist(list);
-const gzipped = gzipSync(list, { level: 9 }).length;
-
-const ranges = new Map();
-for (const domain of domains) {
-  const hash = createHash('sha256').update(domain).digest('hex');
-  const path = `/range/${hash.slice(0, PREFIX_LENGTH)}`;
-  ranges.set(path, [...(ranges.get(path) ?? []), hash]);
+  const options = { state: join(folder, 'list.state'), errorRate: ERROR_RATE, exclude: suffixes };
+  return publishList(join(folder, 'blocklist'), domains, options);
 }
 
 const bundle = await build({
@@ -54,28 +58,52 @@ const bundle = await build({
   minify: true,
   format: 'esm',
   write: false,
+  logLevel: 'error',
 });
-const files = new Map([
+const pages = new Map([
   ['/', ['text/html', readFileSync(here('index.html'))]],
   ['/app.js', ['text/javascript', bundle.outputFiles[0].text]],
-  ['/blocklist.bin', ['application/octet-stream', blocklist]],
 ]);
 
-const server = createServer(({ url }, response) => {
-  const isRange = url.startsWith('/range/');
-  const [type, body] = isRange
-    ? ['application/json', JSON.stringify(ranges.get(url) ?? [])]
-    : (files.get(url) ?? []);
+/** The type and the body of a response. The list's files need nothing that a static host lacks. */
+async function contentOf(url) {
+  if (url.startsWith('/range/')) return ['application/json', JSON.stringify(ranges.get(url) ?? [])];
+  if (!/^\/blocklist\/[\w-]+\.\w+$/.test(url)) return pages.get(url) ?? [];
+  return ['application/octet-stream', await readFile(join(folder, url))];
+}
+
+const { bytesWritten } = await publish();
+const server = createServer(async ({ url }, response) => {
+  const [type, body] = await contentOf(url).catch(() => []);
   response.writeHead(type ? 200 : 404, { 'content-type': type ?? 'text/plain' }).end(body ?? 'Not found');
 });
+await new Promise((resolve) => server.listen(Number(process.argv[2] ?? 8080), '127.0.0.1', resolve));
+const origin = `http://127.0.0.1:${server.address().port}`;
 
-const unlisted = Array.from({ length: TRIALS }, (_, index) => `company-${index}.example`);
-const maybes = filterFromBytes(blocklist)
-  .mightContainMany(unlisted)
-  .reduce((total, answer) => total + answer, 0);
-server.listen(Number(process.argv[2] ?? 8080), '127.0.0.1', () => {
-  console.log(`List:   ${count(domains.length)} domains, ${count(list.length)} bytes, ${count(gzipped)} gzipped
-Filter: ${count(blocklist.length)} bytes, ${((100 * blocklist.length) / gzipped).toFixed(0)}% of the gzipped list
-Asked:  ${((100 * maybes) / TRIALS).toFixed(2)}% of ${count(TRIALS)} unlisted domains would reach the server
-Open http://127.0.0.1:${server.address().port}/ (Ctrl-C stops the server)`);
-});
+const filter = await UpdatingFilter.open(`${origin}/blocklist/index.json`);
+function percentAsked(subdomains) {
+  const hosts = Array.from({ length: TRIALS }, (_, index) => `${subdomains}company-${index}.club`);
+  const asked = hosts.filter((host) => withParents(host).some((name) => filter.mightContain(name)));
+  return ((100 * asked.length) / TRIALS).toFixed(2);
+}
+const text = [...domains].join('\n');
+const gzipped = gzipSync(text, { level: 9 }).length;
+console.log(`List:   ${count(domains.size)} domains, ${count(text.length)} bytes, ${count(gzipped)} gzipped
+Filter: ${count(bytesWritten)} bytes, ${((100 * bytesWritten) / gzipped).toFixed(0)}% of the gzipped list
+Asked:  ${percentAsked('')}% of unlisted domains such as company.club would reach the server,
+        ${percentAsked('mail.eu.')}% of those such as mail.eu.company.club, for which three names count
+Open ${origin}/ (Ctrl-C stops the server). Type a domain to list it, or to take it off the list.`);
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const domain = normalise(line.trim());
+  if (!domain || suffixes.has(domain)) {
+    console.log('That is not a domain, or is a public suffix.');
+    continue;
+  }
+  const wasListed = domains.delete(domain);
+  if (!wasListed) domains.add(domain);
+  const update = await publish();
+  console.log(
+    `${wasListed ? 'Took off' : 'Listed'} ${domain}. The update is ${count(update.bytesWritten)} bytes.`,
+  );
+}

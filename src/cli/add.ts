@@ -1,10 +1,10 @@
+import { withLock } from '../node/lock.js';
 import { addBatches, openEnded } from './adding.js';
 import { type Command, SUCCESS } from './command.js';
 import { checkNotDirectory, openFilterFile, saveFilterFile } from './filter-file.js';
 import { parseMetadata } from './format.js';
 import { INPUT_OPTIONS, Input } from './input/input.js';
 import { STDOUT, write } from './io.js';
-import { withLock } from './lock.js';
 import { numberTypeOf } from './numbers.js';
 import { report, warnIfOverfull } from './report.js';
 

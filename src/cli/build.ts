@@ -2,10 +2,10 @@ import type { MembershipFilter } from '../filter.js';
 import type { AnyFilter } from '../filters/any-kind.js';
 import { filterFromSource } from '../filters/from-keys.js';
 import { partsFor } from '../filters/kind.js';
-import type { ByteSlices } from '../hashing/byte-slices.js';
 import { buildFilterFile } from '../node/paged/build.js';
 import { decodePagedHeader } from '../paged/header.js';
 import { addBatches } from './adding.js';
+import { checkMinKeys, INTEGER_ADVICE, keysOf, parseKeyType, parseMinKeys } from './building.js';
 import { type Command, type Options, SUCCESS } from './command.js';
 import { outputPath, saveFilterFile, startOf } from './filter-file.js';
 import { formatCount, parseChoice, parseCount, parseMetadata, parseRate } from './format.js';
@@ -15,14 +15,6 @@ import { KeySet } from './key-set.js';
 import { buildableKinds } from './kinds.js';
 import { reportPaged, showPhase } from './paged.js';
 import { report, warnIfOverfull } from './report.js';
-
-const INTEGER_ADVICE =
-  'which are stored as text, so mightContain(42) does not find "42". Pass --key-type string to make them one key';
-
-function parseKeyType({ 'key-type': keyType }: Options): 'string' | undefined {
-  if (keyType === undefined || keyType === 'string') return keyType;
-  throw new Error(`The --key-type of build must be string, got ${JSON.stringify(keyType)}`);
-}
 
 /** A build, with its options checked. */
 interface Job {
@@ -40,17 +32,8 @@ async function* checkedBatches({ input, output, minKeys }: Job, distinct?: KeySe
     if (distinct && distinct.size < minKeys) distinct.addMany(batch.keys);
     yield batch;
   }
-  const count = distinct?.size ?? input.keysRead;
-  if (count < minKeys) {
-    throw new Error(
-      `${input.name} has ${formatCount(count)} of the ${formatCount(minKeys)} ${distinct ? 'distinct ' : ''}keys that --min-keys asks for, so ${output} is left as it was`,
-    );
-  }
+  checkMinKeys(input, output, minKeys, distinct?.size ?? input.keysRead, !!distinct);
   input.progress.show(`Building a filter of ${formatCount(input.keysRead)} keys`);
-}
-
-async function* keysOf(batches: AsyncIterable<Batch>): AsyncGenerator<ByteSlices> {
-  for await (const { keys } of batches) yield keys;
 }
 
 /** Builds and saves a filter, and returns its report. */
@@ -107,14 +90,14 @@ export const build: Command = {
     ...INPUT_OPTIONS,
   ],
   async run(files, options) {
-    const { 'error-rate': rate, 'min-keys': minKeys = '0' } = options;
+    const { 'error-rate': rate } = options;
     const output = outputPath('build', options);
-    const keyType = parseKeyType(options);
+    const keyType = parseKeyType('build', options);
     const input = new Input(files, options, { integerAdvice: keyType ? undefined : INTEGER_ADVICE });
     const job = {
       input,
       output,
-      minKeys: minKeys === '0' ? 0 : parseCount('--min-keys', minKeys),
+      minKeys: parseMinKeys(options, '0'),
       errorRate: rate === undefined ? undefined : parseRate('--error-rate', rate),
       keyType,
       metadata: parseMetadata(options.metadata),

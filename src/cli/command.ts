@@ -9,6 +9,7 @@ export const OPTIONS = {
   metadata: { type: 'string' },
   paged: { type: 'boolean' },
   state: { type: 'string' },
+  exclude: { type: 'string' },
   input: { type: 'string', short: 'i', multiple: true },
   invert: { type: 'boolean', short: 'v' },
   count: { type: 'boolean', short: 'c' },

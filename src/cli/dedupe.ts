@@ -2,6 +2,7 @@ import { existsSync, fstatSync, fsyncSync } from 'node:fs';
 import { FilterFullError } from '../errors.js';
 import type { ByteSlices } from '../hashing/byte-slices.js';
 import { ScalableBloomFilter } from '../index.js';
+import { withLock } from '../node/lock.js';
 import { hashCollisionRate } from '../sizing/bloom.js';
 import { type OpenEndedFilter, openEnded } from './adding.js';
 import { type Command, SUCCESS } from './command.js';
@@ -11,7 +12,6 @@ import { INPUT_OPTIONS, Input } from './input/input.js';
 import { STDOUT, warn } from './io.js';
 import { KeySet } from './key-set.js';
 import { can } from './kinds.js';
-import { withLock } from './lock.js';
 import { printRecords } from './output.js';
 
 /** A false positive drops a record. */

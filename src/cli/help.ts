@@ -11,17 +11,20 @@ Commands:
 ${formatTable([...commands.values()].map(({ usage, summary }) => [`  ${usage}`, summary]))}
 Options:
   -o, --output <file>  build, merge: the file to write, which is replaced atomically
+                       publish: the directory to serve
   --kind <kind>        build: the kind of filter (default bloom)
   --paged              build: a read-only file of any size, queried without loading it
-  --error-rate <p>     build: the most false positives, as 0.001 or 0.1% (default 1%)
+  --error-rate <p>     build, publish: the most false positives, as 0.001 or 0.1% (default 1%)
                        dedupe: a false positive drops a record that is not a repeat. The
                        default, 1e-9, loses at most one new record in a billion
   --capacity <n>       build, dedupe: size the filter for n keys
-  --min-keys <n>       build: fail, and keep the old file, if there are fewer keys
-  --key-type string    build: let code ask for the key "42" with the number 42
+  --min-keys <n>       build, publish: fail, and change nothing, if there are fewer keys
+  --key-type string    build, publish: let code ask for the key "42" with the number 42
   --key-type <type>    query, add: the keys are numbers: int32, int64 or double
   --metadata <json>    build, add: a value to store with the filter
   --state <file>       dedupe: the keys of earlier runs, saved after the output is written
+                       publish: the hashes of the last version; keep it out of the directory
+  --exclude <file>     publish: keys that must never match, one a line
   -i, --input <file>   query: read the keys from a file, or - for stdin; may be repeated
   -v, --invert         query: print what is definitely absent
   -c, --count          query: print only how many
@@ -32,7 +35,7 @@ Options:
   -h, --help           Print this help
   --version            Print the version
 
-Input of build, add, query and dedupe, which may be gzipped (default: UTF-8, one key a line):
+Input of build, add, query, dedupe and publish, which may be gzipped (default: UTF-8, one key a line):
   --column <name|n>    CSV or TSV: the key's column, by name or by number from 1
   --separator <char>   Such as ';' or tab (default: found from the first rows)
   --no-header          The first row is a record

@@ -10,11 +10,12 @@ import { helpText } from './help.js';
 import { inspect } from './inspect.js';
 import { complain, STDERR, STDOUT, write } from './io.js';
 import { merge } from './merge.js';
+import { publish } from './publish.js';
 import { query } from './query.js';
 import { size } from './size.js';
 
 const COMMANDS = new Map<string, Command>(
-  Object.entries({ size, build, add, merge, query, inspect, dedupe }),
+  Object.entries({ size, build, add, merge, query, inspect, dedupe, publish }),
 );
 
 async function main(): Promise<number> {

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { FilterError, IncompatibleFiltersError } from '../errors.js';
 import type { ReadonlyMembershipFilter } from '../filter.js';
+import { withLock } from '../node/lock.js';
 import { type Command, SUCCESS } from './command.js';
 import { openFilterFile, outputPath, saveFilterFile } from './filter-file.js';
 import { STDOUT, warn, write } from './io.js';
 import { can } from './kinds.js';
-import { withLock } from './lock.js';
 import { report, warnIfOverfull } from './report.js';
 
 interface Mergeable extends ReadonlyMembershipFilter {

@@ -133,7 +133,14 @@ export class ExactFilter extends BaseFilter<'exact'> {
    */
   static from(members: Keys, nonMembers: Keys, options: FilterOptions = {}): ExactFilter {
     checkKnownOptions(options, BUILD_OPTIONS);
-    const { entries, hashing } = collect(exactSource(members, nonMembers), new Hashing(options));
+    return ExactFilter.of(collect(exactSource(members, nonMembers), new Hashing(options)));
+  }
+
+  /**
+   * The exact set of entries that are settled, or were added in order. A member's value is 1, and any other's 0.
+   * @internal
+   */
+  static of({ entries, hashing }: ReturnType<typeof collect>): ExactFilter {
     const { sieve, verdict, inverted, members: capacity } = buildExact(entries);
     const errorRate = inverted ? 1 : 2 ** -sieve.columns;
     const blueprint = { capacity, errorRate, parameters: parametersOf(inverted, sieve, verdict) };

@@ -34,14 +34,14 @@ function prepare<Options extends AnyOptions>(
   return hashing;
 }
 
-function finish<S extends Structure, Filter, Options extends AnyOptions>(
+/** A filter of distinct hashes in ascending order. */
+export function filterFromHashes<S extends Structure, Filter, Options extends AnyOptions>(
   kind: Kind<S, Filter, Options>,
-  distinct: DistinctHashes,
+  hashes: readonly Int32Array[],
   hashing: Hashing,
   errorRate: number,
   options: Options,
 ): Filter {
-  const hashes = distinct.sorted();
   // A read-only filter's capacity is its count of keys, even if that is 0.
   const capacity = Math.max(+kind.abilities.includes('add'), countHashes(hashes));
   const blueprint = planBlueprint(kind, capacity, errorRate, options);
@@ -61,7 +61,7 @@ export function buildFromKeys<S extends Structure, Filter, Options extends AnyOp
   const hashing = prepare(kind, errorRate, options);
   const distinct = new DistinctHashes();
   hashing.hashAll(keys, distinct.add);
-  return finish(kind, distinct, hashing, errorRate, options);
+  return filterFromHashes(kind, distinct.sorted(), hashing, errorRate, options);
 }
 
 /** The `from` of a class that ignores options it does not know. */
@@ -87,5 +87,5 @@ export async function filterFromSource<S extends Structure, Filter, Options exte
   const hashing = prepare(kind, errorRate, options);
   const distinct = new DistinctHashes();
   await drain(source, (batch) => hashing.hashAll(batch, distinct.add), options);
-  return finish(kind, distinct, hashing, errorRate, options);
+  return filterFromHashes(kind, distinct.sorted(), hashing, errorRate, options);
 }

@@ -1,6 +1,6 @@
 // Temporary files carry their owner in their name, so that another process can tell when they are abandoned.
 import { createHash, randomUUID } from 'node:crypto';
-import { readlinkSync } from 'node:fs';
+import { readFileSync, readlinkSync } from 'node:fs';
 import { readdir, rm, stat } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
@@ -29,13 +29,26 @@ function place(): string {
   return createHash('sha256').update(identity).digest('hex').slice(0, 12);
 }
 
+/** A process that was killed keeps its id until its parent asks after it, which a container's first process may never do. */
+function isUnreaped(processId: number): boolean {
+  return (
+    process.platform === 'linux' && /\) Z [^)]*$/.test(readFileSync(`/proc/${processId}/stat`, 'latin1'))
+  );
+}
+
 function hasEnded(processId: number): boolean {
   try {
     // Signal 0 only asks.
-    return !process.kill(processId, 0);
+    process.kill(processId, 0);
+    return isUnreaped(processId);
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === 'ESRCH';
   }
+}
+
+/** Whether a file's name is one that `temporaryPath` gives. */
+export function isTemporary(name: string): boolean {
+  return TEMPORARY_NAME.test(name);
 }
 
 /** A new name for a temporary file in `directory`. */
@@ -43,7 +56,10 @@ export function temporaryPath(directory: string): string {
   return join(directory, `.might-contain-${place()}-${process.pid}-${randomUUID()}.tmp`);
 }
 
-/** Removes the temporary files in `directory` whose owners have surely gone. It does what it can, and never rejects. */
+/**
+ * Removes the temporary files in `directory` whose owners have surely gone. It does what it can, and never rejects.
+ * Call it after making a file there: ages count back from the directory's last change, since a file server has its own clock.
+ */
 export async function removeAbandoned(directory: string): Promise<void> {
   if (Date.now() - (largeFoldersListedAt.get(directory) ?? 0) < RELISTING_MILLISECONDS) return;
   const names = await readdir(directory).catch(() => []);
@@ -53,7 +69,8 @@ export async function removeAbandoned(directory: string): Promise<void> {
     if (!match) return;
     const path = join(directory, name);
     const ownerEnded = match[1] === place() && hasEnded(Number(match[2]));
-    if (ownerEnded || Date.now() - (await stat(path)).mtimeMs > ABANDONED_MILLISECONDS) await rm(path);
+    const age = async (): Promise<number> => (await stat(directory)).mtimeMs - (await stat(path)).mtimeMs;
+    if (ownerEnded || (await age()) > ABANDONED_MILLISECONDS) await rm(path);
   });
   await Promise.allSettled(removals);
 }

@@ -1,9 +1,9 @@
-import { joinBytes } from '../bytes.js';
 import { FilterError } from '../errors.js';
+import { bodyOf, discard } from '../http/body.js';
+import { requestOptions } from '../http/request-options.js';
+import { withRequestSignal } from '../http/request-signal.js';
 import { FULL_PAGE_BYTES } from './header.js';
 import type { RangeReader } from './range-reader.js';
-import { requestOptions } from './request-options.js';
-import { withRequestSignal } from './request-signal.js';
 
 const OK = 200;
 const PARTIAL_CONTENT = 206;
@@ -38,27 +38,6 @@ function objection(response: Response, start: number, end: number): string | und
   // Compressing a page makes it longer.
   const tooLong = !encodingOf(response) && Number(headers.get('content-length')) > end - start;
   return range.start !== start || range.end > end || tooLong ? otherBytes(start, end) : undefined;
-}
-
-/** The body, cut off soon after `limit` bytes, since a response need not state its length. */
-async function bodyOf(response: Response, limit: number): Promise<Uint8Array> {
-  const reader = response.body?.getReader?.();
-  // React Native and node-fetch give no web stream.
-  if (!reader) return new Uint8Array(await response.arrayBuffer());
-  const chunks: Uint8Array[] = [];
-  for (let length = 0; length <= limit; ) {
-    const { done, value } = await reader.read();
-    if (done) return joinBytes(chunks);
-    chunks.push(value);
-    length += value.length;
-  }
-  reader.cancel().catch(() => {});
-  return joinBytes(chunks);
-}
-
-/** Stops a body, which may be the whole file. A failure to do so matters less than the reason for it. */
-function discard(response: Response): void {
-  response.body?.cancel?.().catch(() => {});
 }
 
 /** Reads a file on a web server with range requests. */

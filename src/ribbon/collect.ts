@@ -25,7 +25,8 @@ export function isCollection(iterable: Iterable<unknown>): boolean {
   return typeof (length ?? size) === 'number' && !('next' in iterable);
 }
 
-function show(key: Key): string {
+/** A key, for a message. */
+export function show(key: Key): string {
   const text = typeof key === 'object' ? key.subarray(0, SHOWN_LENGTH).join() : `${key}`;
   const cut = text.length > SHOWN_LENGTH ? `${text.slice(0, SHOWN_LENGTH)}…` : text;
   if (typeof key === 'object') return `[${cut}]`;

@@ -15,15 +15,19 @@ export class HashList {
 
   /** Appends the first `count` of `hashes`. */
   readonly append = (hashes: Int32Array, count: number): void => {
-    const end = 2 * (this.length + count);
-    if (end > this.#words.length) {
+    for (let at = 0; at < 2 * count; at += 2) this.push(hashes[at], hashes[at + 1]);
+  };
+
+  push(low: number, high: number): void {
+    const at = 2 * this.length++;
+    if (at === this.#words.length) {
       const earlier = this.#words;
-      this.#words = new Int32Array(2 * end);
+      this.#words = new Int32Array(2 * at);
       this.#words.set(earlier);
     }
-    for (let from = 0, to = 2 * this.length; to < end; ) this.#words[to++] = hashes[from++];
-    this.length += count;
-  };
+    this.#words[at] = low;
+    this.#words[at + 1] = high;
+  }
 
   /** Empties the list, and returns what it held. */
   drain(): Int32Array {

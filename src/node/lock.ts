@@ -6,7 +6,8 @@ import { randomInt } from 'node:crypto';
 import { mkdirSync, readdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { removeAbandoned, temporaryPath } from '../node/temporary-files.js';
+import { FilterError } from '../errors.js';
+import { isTemporary, removeAbandoned, temporaryPath } from './temporary-files.js';
 
 /** Long enough for several small changes to take turns. Waiting without end could hang a pipeline on itself. */
 const PATIENCE_MILLISECONDS = 5000;
@@ -39,7 +40,7 @@ async function isOnlyClaim(claim: string): Promise<boolean> {
     return false;
   }
   await removeAbandoned(directory);
-  return readdirSync(directory).length === 1;
+  return readdirSync(directory).filter(isTemporary).length === 1;
 }
 
 function versionOf(path: string): string {
@@ -57,7 +58,7 @@ export async function withLock<Result>(
 ): Promise<Result> {
   const old = statSync(path, { throwIfNoEntry: false });
   if (old && !old.isFile())
-    throw new Error(`${path} is a directory, device or pipe. Give the file of a filter`);
+    throw new FilterError(`${path} is a directory, device or pipe. Give the file of a filter`);
   // Links to one file share its lock.
   const directory = `${old ? realpathSync(path) : path}.lock`;
   const claim = temporaryPath(directory);
@@ -66,7 +67,7 @@ export async function withLock<Result>(
     while (!(await isOnlyClaim(claim))) {
       withdraw(claim);
       if (performance.now() > deadline) {
-        throw new Error(
+        throw new FilterError(
           `${path} is being changed by another command. Try again, or if none is running, delete ${directory}`,
         );
       }
@@ -76,7 +77,9 @@ export async function withLock<Result>(
     const version = versionOf(path);
     return await change(() => {
       if (versionOf(path) !== version) {
-        throw new Error(`${path} was replaced while this command ran, so nothing was saved. Run it again`);
+        throw new FilterError(
+          `${path} was replaced while this command ran, so nothing was saved. Run it again`,
+        );
       }
     });
   } finally {
