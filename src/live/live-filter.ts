@@ -1,10 +1,10 @@
 import { checkFraction, checkFunction, checkKnownOptions, checkNumber } from '../arguments.js';
 import { asBytes, type Bytes, type OwnBytes } from '../bytes.js';
 import { closedError } from '../errors.js';
-import type { FilterStats, Key, Keys } from '../filter.js';
+import type { FilterStats, Key } from '../filter.js';
 import { keepKey } from '../hashing/key-batches.js';
 import { DEFAULT_ERROR_RATE } from '../sizing/limits.js';
-import { drain, type Source } from '../sources/drain.js';
+import { gatherKeys, type Source } from '../sources/drain.js';
 import { keysAtHand } from '../sources/intake.js';
 import { checkSignal, unlessAborted, type WaitOptions } from '../waiting/abort.js';
 import { AnswerCounts, type LagStats } from '../waiting/answer-counts.js';
@@ -83,11 +83,11 @@ export class LiveFilter {
     const { follower } = this.#keeper;
     const { table } = follower.copy;
     this.#counts.answers++;
-    if (spelling === undefined || table.mightContain(spelling)) {
+    const found = spelling === undefined || table.mightContain(spelling);
+    if (found || follower.lease.holds()) {
       this.#keeper.tend();
-      return true;
+      return found;
     }
-    if (follower.lease.holds()) return false;
     if (await this.#read(follower)) return table.mightContain(spelling);
     this.#counts.unleased++;
     return true;
@@ -99,18 +99,15 @@ export class LiveFilter {
     const { signal } = options;
     checkSignal(signal);
     this.#checkOpen();
+    const given = keysAtHand(keys) ?? (await gatherKeys(keys, signal));
+    // Only now, since a feed may spell keys differently after a reload.
     const spellings: Key[] = [];
     const unspelled: number[] = [];
-    const take = (batch: Keys): void => {
-      for (const key of batch) {
-        const spelling = this.#spell(key);
-        if (spelling === undefined) unspelled.push(spellings.length);
-        spellings.push(spelling ?? '');
-      }
-    };
-    const atHand = keysAtHand(keys);
-    if (atHand) take(atHand);
-    else await drain(keys, take, { signal });
+    for (const key of given) {
+      const spelling = this.#spell(key);
+      if (spelling === undefined) unspelled.push(spellings.length);
+      spellings.push(spelling ?? '');
+    }
 
     const { follower } = this.#keeper;
     const probe = (): Uint8Array => {
@@ -119,12 +116,12 @@ export class LiveFilter {
       return answers;
     };
     const answers = probe();
-    if (!answers.includes(0)) this.#keeper.tend();
-    else if (!follower.lease.holds()) {
-      const applied = await unlessAborted(this.#read(follower), signal);
-      return this.#counts.settle(probe(), applied);
+    if (!answers.includes(0) || follower.lease.holds()) {
+      this.#keeper.tend();
+      return this.#counts.settle(answers, true);
     }
-    return this.#counts.settle(answers, true);
+    const applied = await unlessAborted(this.#read(follower), signal);
+    return this.#counts.settle(probe(), applied);
   }
 
   /** Reads every key again, to drop those that were deleted. The old table answers meanwhile, and stays if this fails. */

@@ -31,7 +31,7 @@ export class Connection {
       return await this.#run(sql);
     } catch (cause) {
       const error = asFilterError(cause);
-      if (!/^permission denied for schema/.test(error.message)) throw error;
+      if (!/^permission denied for schema \w+$/.test(error.message)) throw error;
       throw new FilterError(`${error.message}. Grant this role USAGE on that schema`, { cause });
     }
   }

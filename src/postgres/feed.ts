@@ -42,7 +42,7 @@ class PostgresFeed implements ChangeFeed<Position> {
   async position(): Promise<Position> {
     const { id } = await this.#find();
     this.#keysSinceTrim = 0;
-    // Serializable sessions that start the state at the same moment fail each other.
+    // Sessions above READ COMMITTED that start the state at the same moment fail each other.
     if (await this.#tend(id).catch(() => this.#tend(id))) void this.#trim(id);
     const found = await this.#ask<Omit<Position, 'id'>>(this.#read(id, 'NULL, NULL'));
     this.#spelling = found.spelling;

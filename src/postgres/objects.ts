@@ -1,6 +1,6 @@
 // What one feed keeps in the database. It is a stored layout, which docs/postgres-layout.md specifies.
 // The text is a template for `format()`. It gets the feed's id, and the table's and the column's names as constants.
-import { KEY_CHARACTERS } from './spelling.js';
+import { IS_ASCII, KEY_CHARACTERS } from './spelling.js';
 import { noTable } from './target.js';
 
 const [ID, TABLE_NAME, COLUMN] = ['%1$s', '%2$s::text', '%3$s::name'];
@@ -27,13 +27,24 @@ export const TREE = `WITH RECURSIVE tree (relation, link) AS (
 
 const OUR_TRIGGER = `tgname = 'might_contain_${ID}' AND tgfoid = 'might_contain.write_${ID}'::regproc`;
 
-/** Why this session's snapshot will not do, or null. Only a statement that began its transaction has both times equal. */
+/**
+ * Why this session will not do, or null. Only a statement that began its transaction has both times equal.
+ * A serializable read of the log would conflict with every serializable writer, and make some fail.
+ */
 const SESSION_PROBLEM = `CASE
     WHEN pg_is_in_recovery() THEN 'The client reached a standby, which may lag. Give the feed a client of the primary'
+    WHEN current_setting('transaction_isolation') = 'serializable'
+    THEN 'The client is SERIALIZABLE, so its reads could make writers fail. Give the feed a pool with default_transaction_isolation at READ COMMITTED'
     WHEN pg_current_xact_id_if_assigned() IS NOT NULL OR transaction_timestamp() <> statement_timestamp()
-      AND current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
+      AND current_setting('transaction_isolation') = 'repeatable read'
     THEN 'The client is in a transaction that has written, or that has an old snapshot. Give the feed a pool, at READ COMMITTED'
   END`;
+
+/** No transaction from this id on has committed. */
+const NEXT_ID = '(SELECT pg_snapshot_xmax(pg_current_snapshot()))';
+
+/** Whether the state is this server's. A restore can add the row of another. */
+const STATE_IS_CURRENT = `(SELECT count(*) = 1 AND bool_and(started = pg_postmaster_start_time()) FROM ${STATE})`;
 
 /** Unlogged, so they cost no WAL and are in no publication. A crash or a failover empties them, which followers notice. */
 const TABLES = `
@@ -106,12 +117,13 @@ DECLARE
   state record;
   spelling text;
   fingerprint text;
+  log_file oid;
   keys text;
   total bigint;
 BEGIN
   IF since IS NULL THEN SELECT * INTO problem, spelling FROM might_contain.inspect_${ID}(true); END IF;
   IF problem IS NOT NULL THEN RETURN json_build_object('problem', problem); END IF;
-  SELECT * INTO state FROM ${STATE} ORDER BY token LIMIT 1;
+  SELECT * INTO state FROM ${STATE} ORDER BY started = pg_postmaster_start_time() DESC, token LIMIT 1;
   IF NOT FOUND AND since IS NULL THEN
     RETURN json_build_object('problem', 'A crash or a failover has emptied the feed. Use a session that may write, or run installFeed again');
   END IF;
@@ -119,8 +131,9 @@ BEGIN
     (SELECT oid FROM pg_database WHERE datname = current_database()), '');
   IF now::text = since::text AND starts_with(known, fingerprint) THEN RETURN '{"idle":true}'; END IF;
 
+  log_file := pg_relation_filenode('${LOG}');
   fingerprint := fingerprint || (${TREE}
-    SELECT encode(sha256(concat(pg_relation_filenode('${LOG}'),
+    SELECT encode(sha256(concat(log_file,
       ARRAY(SELECT tx FROM pg_snapshot_xip(now) tx WHERE tx::xid = ANY (state.prepared)),
       array_agg(ARRAY[relation::text, link::text,
         (SELECT xmin::text FROM pg_class WHERE oid = relation),
@@ -135,17 +148,20 @@ BEGIN
     OR EXISTS (SELECT FROM pg_snapshot_xip(since) tx WHERE tx <= state.trimmed AND tx <> ALL (state.spared)))
   THEN RETURN '{}'; END IF;
 
-  SELECT coalesce(json_agg(key), '[]'), count(*) INTO keys, total FROM (
+  SELECT coalesce(json_agg(key) FILTER (WHERE getdatabaseencoding() = 'UTF8' OR key ${IS_ASCII}), '[]'), count(*)
+  INTO keys, total FROM (
     SELECT key FROM (
       SELECT tx, tx FROM pg_snapshot_xip(since) tx UNION ALL SELECT pg_snapshot_xmax(since), pg_snapshot_xmax(now)
     ) unseen (low, high), LATERAL (SELECT key FROM ${KEYS} WHERE tx BETWEEN low AND high OFFSET 0) written
     LIMIT ${KEPT_KEYS + 1}) bounded;
   IF total > ${KEPT_KEYS} OR octet_length(keys) > ${MAX_READ_BYTES} THEN RETURN '{}'; END IF;
+  -- That statement may have waited for a TRUNCATE, which no snapshot hides.
+  IF log_file IS DISTINCT FROM pg_relation_filenode('${LOG}') THEN RETURN '{}'; END IF;
   RETURN concat('{"snapshot":"', now, '","keys":', keys, '}');
 END $$;`;
 
 /**
- * Starts the state anew after a restart, and trims the log by one step. Returns whether it trimmed. Anyone may call it,
+ * Starts the state anew after a restart or a restore, and trims the log by one step. Returns whether it trimmed. Anyone may call it,
  * since a follower that needs what it deletes would have to reload anyway.
  */
 const TEND = `
@@ -155,16 +171,18 @@ DECLARE
   cutoff xid8;
 BEGIN
   IF current_setting('transaction_read_only')::boolean THEN RETURN false; END IF;
-  IF NOT EXISTS (SELECT FROM ${STATE} WHERE started = pg_postmaster_start_time()) THEN
+    IF NOT ${STATE_IS_CURRENT} THEN
     LOCK ${STATE} IN SHARE UPDATE EXCLUSIVE MODE;
-    DELETE FROM ${STATE} WHERE started <> pg_postmaster_start_time();
+    DELETE FROM ${STATE} WHERE NOT ${STATE_IS_CURRENT};
     INSERT INTO ${STATE}
       SELECT gen_random_uuid(), pg_postmaster_start_time(), ARRAY(SELECT transaction FROM pg_prepared_xacts), '0', '{}'
       WHERE NOT EXISTS (SELECT FROM ${STATE});
-    DELETE FROM ${LOG} WHERE tx > (SELECT pg_snapshot_xmax(pg_current_snapshot()));
   END IF;
-  cutoff := (SELECT tx FROM ${LOG} ORDER BY tx DESC OFFSET ${KEPT_KEYS} LIMIT 1);
-  IF cutoff IS NULL THEN RETURN false; END IF;
+  IF current_setting('transaction_isolation') = 'serializable' THEN RETURN false; END IF;
+  -- Rows that a restore brought from another server's future.
+  DELETE FROM ${LOG} WHERE tx >= ${NEXT_ID} AND tx IS DISTINCT FROM pg_current_xact_id_if_assigned();
+  cutoff := (SELECT tx FROM ${LOG} WHERE tx < ${NEXT_ID} ORDER BY tx DESC OFFSET ${KEPT_KEYS} LIMIT 1);
+IF cutoff IS NULL THEN RETURN false; END IF;
   BEGIN
     LOCK ${STATE} IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;
     WITH deleted AS (

@@ -1,5 +1,5 @@
 import { checkNotAborted } from '../waiting/abort.js';
-import { KEY_CHARACTERS, type Spelling } from './spelling.js';
+import { IS_ASCII, KEY_CHARACTERS, type Spelling } from './spelling.js';
 import { literal } from './target.js';
 
 const FIRST_PAGE_KEYS = 2000;
@@ -36,6 +36,7 @@ export async function* scan(
 ): AsyncGenerator<string[]> {
   const textOf = (value: string): string =>
     spelling === 'bytea' ? `chr(92) || 'x' || encode(${value}, 'hex')` : `${value}::text`;
+  const spellable = spelling === 'ascii' ? `AND t.${column} ${IS_ASCII}` : '';
   let [after, size] = ['IS NOT NULL', FIRST_PAGE_KEYS];
   for (;;) {
     checkNotAborted(signal);
@@ -44,7 +45,7 @@ export async function* scan(
       'problem', (might_contain.inspect_${id}(true)).problem,
       'keys', array_agg(left(${textOf('k')}, ${KEY_CHARACTERS})),
       'last', ${textOf('(array_agg(k))[count(*)]')}
-    )::text FROM (SELECT t.${column} FROM ${table} t WHERE t.${column} ${after} ORDER BY 1 LIMIT ${size}) page (k)`);
+    )::text FROM (SELECT t.${column} FROM ${table} t WHERE t.${column} ${after} ${spellable} ORDER BY 1 LIMIT ${size}) page (k)`);
     const wanted = performance.now() - start > SLOW_MILLISECONDS ? SLOW_PAGE_CHARACTERS : PAGE_CHARACTERS;
     if (!keys) return;
     yield keys;

@@ -4,6 +4,9 @@ import type { Key } from '../filter.js';
 /** Only this many characters of a key are logged and compared, so that no key makes a write or a read slow. */
 export const KEY_CHARACTERS = 1000;
 
+/** SQL that picks the keys that `ascii` spells. Others are never "absent", and may not even reach a client as text. */
+export const IS_ASCII = "!~ '[^ -~]'";
+
 const PLAIN_INTEGER = /^(0|-?[1-9]\d*)$/;
 const PLAIN_UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 

@@ -174,3 +174,13 @@ export async function drain<Item = Key>(
   checkNotAborted(signal);
   onProgress?.({ keysRead });
 }
+
+/** Every key of a source, in a form that outlasts its buffers. */
+export async function gatherKeys(source: Source, signal: AbortSignal | undefined): Promise<Key[]> {
+  const keys: Key[] = [];
+  const take = (batch: Iterable<Key>): void => {
+    for (const key of batch) keys.push(keepKey(key));
+  };
+  await drain(source, take, { signal });
+  return keys;
+}

@@ -71,6 +71,18 @@ describe('with no lag', () => {
 });
 
 describe('with maxLag', () => {
+  test('one that only has misses keeps up too', async () => {
+    const store = storeOf();
+    const filter = await open(store.feed, { maxLag: 60_000 });
+    await filter.mightContain('a');
+    for (const ask of [() => filter.mightContain('a'), () => filter.mightContainMany(['a'])]) {
+      await pass(1001);
+      await ask();
+      await pass();
+    }
+    expect(filter.stats().reads).toBe(3);
+  });
+
   test('a read counts from when it was sent', async () => {
     const store = storeOf();
     const filter = await open(store.feed, { maxLag: 100 });

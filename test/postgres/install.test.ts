@@ -62,8 +62,8 @@ onEachBuild(({ database }) => {
   test.each(
     Object.entries({
       "pg's client": (db) => db.session(),
-      'a pool of one, whose sessions are serializable': (db) =>
-        db.poolAs(undefined, { max: 1, options: '-c default_transaction_isolation=serializable' }),
+      'a pool of one, at REPEATABLE READ': (db) =>
+        db.poolAs(undefined, { max: 1, options: '-c default_transaction_isolation=repeatable\\ read' }),
       'a function that gives a result': (db) => (text, values) => db.pool.query(text, [...values]),
       'a function that gives rows as arrays': (db) => async (text) =>
         (await db.pool.query({ text, rowMode: 'array' })).rows,
@@ -104,6 +104,9 @@ onEachBuild(({ database }) => {
     const migration = `BEGIN; SET LOCAL lock_timeout = '7s'; ${TABLE}; ${feedSql(USERS)}; INSERT INTO users VALUES (7)`;
     const client = await db.session(migration);
     expect((await client.query('SHOW lock_timeout')).rows).toEqual([{ lock_timeout: '7s' }]);
+    expect((await client.query('SHOW client_min_messages')).rows).toEqual([
+      { client_min_messages: 'notice' },
+    ]);
     await client.query('ROLLBACK');
     expect(await db.sql(CATALOG)).toEqual(before);
     await client.query(`${migration}; COMMIT`);

@@ -158,9 +158,12 @@ onEachBuild(
         await (await db.follow('CREATE TABLE users (id bigint); INSERT INTO users VALUES (7)')).close();
         const swap =
           'ALTER TABLE users RENAME TO a; ALTER TABLE other RENAME TO users; ALTER TABLE a RENAME TO other';
-        await db.sql(`CREATE TABLE other (id bigint); ${swap}`);
-        await installFeed(db.pool, USERS);
-        await db.sql(swap);
+        // With the same trigger, so that only the fingerprint can tell.
+        const [{ tgname, sql }] = await db.sql(
+          'SELECT tgname, pg_get_triggerdef(oid) AS sql FROM pg_trigger',
+        );
+        await db.sql(`CREATE TABLE other (id bigint); ${sql.replace('public.users', 'other')};
+          ALTER TABLE other ENABLE ALWAYS TRIGGER ${tgname}`);
         let swaps = 0;
         const filter = await follow(async (sql) => {
           if (!sql.includes('array_agg') || swaps++ > 0) return db.sql(sql);
@@ -228,24 +231,21 @@ onEachBuild(
         await expectToHold(filter, [7]);
       });
 
-      test.each(['REPEATABLE READ', 'SERIALIZABLE'])(
-        "by the snapshot of the client's %s transaction",
-        async (level) => {
-          const db = await database();
-          await db.follow();
-          const client = await db.session(`SET default_transaction_isolation = '${level}'`);
-          const filter = await follow(client);
-          expect(await filter.mightContain(7)).toBe(false);
-          await client.query('BEGIN; SELECT 1');
-          await db.sql('INSERT INTO users VALUES (7)');
-          await expectToDoubt(filter, /old snapshot/, 7);
-          await expect(follow(client)).rejects.toThrow(/old snapshot/);
-          // The transaction is as it was.
-          expect((await client.query('SELECT * FROM users')).rows).toEqual([]);
-          await client.query('COMMIT');
-          await expectToHold(filter, [7]);
-        },
-      );
+      test("by the snapshot of the client's REPEATABLE READ transaction", async () => {
+        const db = await database();
+        await db.follow();
+        const client = await db.session("SET default_transaction_isolation = 'repeatable read'");
+        const filter = await follow(client);
+        expect(await filter.mightContain(7)).toBe(false);
+        await client.query('BEGIN; SELECT 1');
+        await db.sql('INSERT INTO users VALUES (7)');
+        await expectToDoubt(filter, /old snapshot/, 7);
+        await expect(follow(client)).rejects.toThrow(/old snapshot/);
+        // The transaction is as it was.
+        expect((await client.query('SELECT * FROM users')).rows).toEqual([]);
+        await client.query('COMMIT');
+        await expectToHold(filter, [7]);
+      });
 
       test("by the client's own transaction, which a snapshot takes for committed", async () => {
         const db = await database();

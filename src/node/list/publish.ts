@@ -5,11 +5,10 @@ import { checkKnownOptions } from '../../arguments.js';
 import type { Key } from '../../filter.js';
 import { DistinctHashes, joinHashes } from '../../hashing/distinct-hashes.js';
 import { Hashing } from '../../hashing/hashing.js';
-import { keepKey } from '../../hashing/key-batches.js';
 import { show } from '../../ribbon/collect.js';
 import { planColumns } from '../../ribbon/sizing.js';
 import { checkRequest, DEFAULT_ERROR_RATE } from '../../sizing/limits.js';
-import { checkSource, drain, type Source, type SourceOptions } from '../../sources/drain.js';
+import { checkSource, drain, gatherKeys, type Source, type SourceOptions } from '../../sources/drain.js';
 import { checkSourceOptions } from '../../sources/intake.js';
 import { checkNotAborted } from '../../waiting/abort.js';
 import { withLock } from '../lock.js';
@@ -59,14 +58,7 @@ async function exclusionOf(
   hashing: Hashing,
   signal: AbortSignal | undefined,
 ): Promise<[Int32Array, (listed: Int32Array) => void]> {
-  const keys: Key[] = [];
-  await drain(
-    source,
-    (batch) => {
-      for (const key of batch) keys.push(keepKey(key));
-    },
-    { signal },
-  );
+  const keys = await gatherKeys(source, signal);
   const excluded = await sortedHashes(keys, hashing, { signal });
   const check = (listed: Int32Array): void =>
     walk(membersOf(excluded), listed, (low, high, isExcluded, isListed) => {
