@@ -18,7 +18,10 @@ export class Site {
     if (typeof url !== 'string' && typeof url?.href !== 'string')
       throw wrongType('url', 'a string or a URL', url);
     if (customFetch !== undefined) checkFunction('fetch', customFetch);
-    this.#index = new URL(url, globalThis.location?.href);
+    const base = globalThis.location?.href;
+    if (!base && !/^[a-z][a-z\d+.-]*:/i.test(`${url}`))
+      throw new TypeError('url must be absolute, outside a page');
+    this.#index = new URL(url, base);
     this.#fetch = customFetch;
   }
 

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { publishList } from 'might-contain/node';
 import { afterEach, expect, test, vi } from 'vitest';
+import { crc32 } from '../../src/codec/crc32.js';
 import { BYTE_STREAMS, PAGED_KEYS, SOURCES } from '../contract/sources.js';
 import { outputOf, root } from '../support/programs.js';
 import { keysFrom, matches, siteOf } from './site.js';
@@ -119,6 +120,17 @@ test.each(
   Object.entries({
     'the state is cut short': (site) => writeFileSync(site.state, readFileSync(site.state).subarray(0, 1000)),
     'the state is empty': (site) => writeFileSync(site.state, ''),
+    'the state and the index are zeros': (site) =>
+      [site.state, join(site.directory, 'index.json')].map((path) => writeFileSync(path, Buffer.alloc(300))),
+    'the index is reformatted, and wrong': (site) =>
+      writeFileSync(
+        join(site.directory, 'index.json'),
+        JSON.stringify({ ...JSON.parse(site.read('index.json')), count: 1 }, null, 2),
+      ),
+    'the clock has gone back, and the index is gone': (site) => {
+      vi.useFakeTimers({ toFake: ['Date'], now: 1000 });
+      rmSync(join(site.directory, 'index.json'));
+    },
     'the state is an old one': (site, old) => writeFileSync(site.state, old),
     'a file is damaged': (site) =>
       site
@@ -175,6 +187,64 @@ test('old files stay for 16 versions or a day, and files that are not ours for g
   expect(others.map((name) => `${site.read(name)}`)).toEqual(others);
   expect((await site.open()).mightContain('key 17')).toBe(true);
 });
+
+test('old files go even if the state is lost at every run, but not those of the last index', async () => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  const site = siteOf();
+  for (let hour = 0; hour < 5; hour++) {
+    await site.publish([`key ${hour}`]);
+    rmSync(site.state);
+    vi.advanceTimersByTime(3_600_000);
+  }
+  expect(site.names()).toHaveLength(1 + 2);
+});
+
+test('a change of keyType alone starts a new base', async () => {
+  const site = siteOf();
+  await site.publish(['42']);
+  expect(await site.publish(['42'], { keyType: 'string' })).toMatchObject({ changed: true, layers: 0 });
+  expect((await site.open()).mightContain(42)).toBe(true);
+});
+
+test("a later release's state counts as lost", async () => {
+  const site = siteOf();
+  await site.publish(version(0));
+  const later = Buffer.from(
+    readFileSync(site.state, 'latin1').replace('"version":1', '"version":2'),
+    'latin1',
+  );
+  later.writeUInt32LE(crc32(later.subarray(0, -4)) >>> 0, later.length - 4);
+  writeFileSync(site.state, later);
+  expect((await site.publish(version(1))).layers).toBe(0);
+});
+
+test.each(['first', 'last'])(
+  'of two publishes that overlap, the later list stays if the earlier ends %s',
+  async (ends) => {
+    vi.useFakeTimers({ toFake: ['Date'] });
+    const site = siteOf();
+    await site.publish(version(0));
+    const begin = (number) => {
+      vi.advanceTimersByTime(1000);
+      let release: () => void;
+      const released = new Promise((resolve) => {
+        release = resolve;
+      });
+      const done = site.publish(
+        (async function* () {
+          await released;
+          yield version(number);
+        })(),
+      );
+      return () => release() ?? done;
+    };
+    const finishes = [begin(1), begin(2)];
+    const changed = [];
+    for (const finish of ends === 'first' ? finishes : finishes.reverse())
+      changed.push((await finish()).changed);
+    expect([changed, versionOf(await site.open())]).toEqual([[true, ends === 'first'], 2]);
+  },
+);
 
 test("another program's index.json, or a state that is some other file, is refused and kept", async () => {
   const site = siteOf();

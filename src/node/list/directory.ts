@@ -21,6 +21,9 @@ import { type Retired, readIfThere } from './state.js';
 const KEPT_VERSIONS = 16;
 const KEPT_MILLISECONDS = 86400000;
 
+/** One whose age was lost with the state goes once the index has done without it for this long, or it might never go. */
+const KEPT_UNKNOWN_MILLISECONDS = 600000;
+
 /** The directory that a static host serves. */
 export class ListDirectory {
   readonly indexPath: string;
@@ -40,7 +43,9 @@ export class ListDirectory {
     } catch {
       const text = new TextDecoder().decode(bytes);
       const start = `{"format":"${LIST_FORMAT}","version":1,`;
-      if (text.startsWith(start) || start.startsWith(text)) return undefined;
+      // A tool may have reformatted it, and a power cut can leave zeros.
+      const bare = text.replace(/[\s\0]/g, '');
+      if (bare.startsWith(start) || start.startsWith(bare)) return undefined;
       throw new FilterError(
         `${this.indexPath} is not an index that this release wrote, and publishing would replace it. Use another directory, or delete it`,
       );
@@ -83,12 +88,14 @@ export class ListDirectory {
     now: number,
   ): Promise<Retired> {
     const retired: Retired = {};
+    const justNeeded = replaced ? filesOf(replaced) : [];
+    const unknownSince = replaced && now - replaced.revision > KEPT_UNKNOWN_MILLISECONDS ? 0 : now;
     for (const name of await readdir(this.#path)) {
       const digest = /[\da-f]{16}/.exec(name)?.[0];
       if (!digest || name !== fileName(digest) || filesOf(next).includes(digest)) continue;
-      const [since, versions] = (replaced && filesOf(replaced).includes(digest)
-        ? undefined
-        : earlier[digest]) ?? [now, 0];
+      const [since, versions] = justNeeded.includes(digest)
+        ? [now, 0]
+        : (earlier[digest] ?? [unknownSince, 0]);
       retired[digest] = [since, versions + 1];
     }
     return retired;

@@ -32,7 +32,7 @@ export interface PublishListOptions extends SourceOptions {
 
 /** What a publish did. */
 export interface PublishListResult {
-  /** False if the list was as before, and nothing was published. */
+  /** False if nothing was published: the list was as before, or a publish that began later has overtaken this one. */
   changed: boolean;
   /** The distinct keys in the list. */
   count: number;
@@ -71,18 +71,30 @@ async function exclusionOf(
   return [excluded, check];
 }
 
+/** When a publish began to read its list, and the revision that was published then. */
+interface Start {
+  readonly time: number;
+  readonly revision: number | undefined;
+}
+
 /** The files go first and the index last, so a crash at any step leaves a whole version. */
 async function update(
   directory: ListDirectory,
   statePath: string,
   wanted: Wanted,
+  start: Start,
   signal: AbortSignal | undefined,
 ): Promise<PublishListResult> {
   const [published, state] = [await directory.readIndex(), await readState(statePath)];
+  if (published && published.revision !== start.revision && published.revision > start.time) {
+    // That list was read later, so this one would take clients back.
+    const { count, layers } = published;
+    return { changed: false, count, added: 0, removed: 0, layers: layers.length - 1, bytesWritten: 0 };
+  }
   const isAlike = state?.index.errorRate === wanted.errorRate && state.index.keyType === wanted.keyType;
   const known = isAlike ? await directory.open(state.index) : undefined;
   const now = Date.now();
-  const revision = Math.max(now, 1 + (published?.revision ?? 0), 1 + (state?.index.revision ?? 0));
+  const revision = Math.max(start.time, 1 + (published?.revision ?? 0), 1 + (state?.index.revision ?? 0));
   const { layers, members, changes, added, removed } = nextVersion(
     state && known && { ...state, layers: known },
     wanted,
@@ -126,13 +138,14 @@ export async function publishChecked(
   checkSource('exclude', exclude);
   const hashing = new Hashing({ keyType: options.keyType });
 
+  const start = { time: Date.now(), revision: (await directory.readIndex())?.revision };
   const [excluded, checkNoneListed] = await exclusionOf(exclude, hashing, signal);
   const listed = await sortedHashes(source, hashing, { signal, onProgress });
   checkNoneListed(listed);
   checkCount?.(listed.length / 2);
   const wanted = { listed, excluded, errorRate, keyType: hashing.keyType ?? null };
   for (const needed of [folder, dirname(statePath)]) await mkdir(needed, { recursive: true });
-  return withLock(directory.indexPath, () => update(directory, statePath, wanted, signal));
+  return withLock(directory.indexPath, () => update(directory, statePath, wanted, start, signal));
 }
 
 /**

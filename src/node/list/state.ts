@@ -27,7 +27,10 @@ export interface State {
 
 /** The bytes of a file, or undefined if there is none. */
 export function readIfThere(path: string): Promise<Uint8Array | undefined> {
-  return readFile(path).catch((error) => (error.code === 'ENOENT' ? undefined : Promise.reject(error)));
+  return readFile(path).catch((error) => {
+    if (error.code === 'ENOENT') return undefined;
+    throw error.code === 'EISDIR' ? new FilterError(`${path} is a directory, where a file is needed`) : error;
+  });
 }
 
 /** Undefined if the state is missing, damaged or of a later release, any of which only costs a new base. */
@@ -35,7 +38,7 @@ export async function readState(path: string): Promise<State | undefined> {
   const bytes = await readIfThere(path);
   if (!bytes) return undefined;
   const text = (start: number, end: number): string => new TextDecoder().decode(bytes.subarray(start, end));
-  if (!MAGIC.startsWith(text(0, MAGIC.length))) {
+  if (!MAGIC.startsWith(text(0, MAGIC.length)) && bytes.some((byte) => byte !== 0)) {
     throw new FilterError(
       `${path} is not the state of a list, and publishing would replace it. Give state another path`,
     );
