@@ -1,8 +1,8 @@
-// The command line beside awk and sort, on URL lines of which half are repeats.
+// The command line beside awk and sort, on URL lines of which half are repeats. With another cli.js, also beside that.
 //
 //   node bench/cli.mjs [lines = 1e7] [another cli.js]
 //
-// Needs awk, sort and GNU time. Input and output are files in the temporary directory, 2 GB at the full size.
+// Needs awk, sort and GNU time. Input and output are files in the temporary directory, 4 GB at the full size.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import {
@@ -19,7 +19,7 @@ import {
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { FAMILIES } from './support/keys.mjs';
+import { FAMILIES, range } from './support/keys.mjs';
 import { count, printTable, ratio } from './support/report.mjs';
 
 const [size = '1e7', other] = process.argv.slice(2);
@@ -27,7 +27,7 @@ const lines = Number(size);
 if (!Number.isSafeInteger(lines) || lines < 2) throw new Error('Usage: node bench/cli.mjs [lines] [cli.js]');
 
 /** A command runs again while it has had less than this in all. Its time is the fastest. */
-const SECONDS_EACH = 4;
+const SECONDS_EACH = 10;
 const MOST_ROUNDS = 3;
 
 const cli = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
@@ -42,11 +42,16 @@ function writeInput() {
     const at = state % (index + 1);
     [ids[index], ids[at]] = [ids[at], ids[index]];
   }
-  for (let at = 0; at < lines; at += 100_000) {
-    appendFileSync(
-      pathOf('urls'),
-      `${Array.from(ids.subarray(at, at + 100_000), FAMILIES.URLs).join('\n')}\n`,
-    );
+  writeLines('urls', ids, FAMILIES.URLs);
+  // Half of its keys are among those lines.
+  writeLines('list', range(lines >> 1, lines >> 2), FAMILIES.URLs);
+  appendFileSync(pathOf('table'), 'user,day,url\n');
+  writeLines('table', ids, (id) => `user-${id},2026-01-${10 + (id % 20)},${FAMILIES.URLs(id)}`);
+}
+
+function writeLines(name, ids, lineOf) {
+  for (let at = 0; at < ids.length; at += 100_000) {
+    appendFileSync(pathOf(name), `${Array.from(ids.subarray(at, at + 100_000), lineOf).join('\n')}\n`);
   }
 }
 
@@ -88,6 +93,13 @@ const COLUMNS = {
   'Peak, MB': ({ megabytes }) => count(megabytes),
 };
 
+const besideAwk = (awk, unordered) => ({
+  ...COLUMNS,
+  'Speed over awk': ({ seconds }) => ratio(awk.seconds, seconds),
+  'Memory over awk': ({ megabytes }) => ratio(megabytes, awk.megabytes),
+  "Output is awk's": (row) => (row === unordered ? '' : row.digest === awk.digest ? 'yes' : 'NO'),
+});
+
 async function compareDedupe() {
   const awkProgram = realpathSync(`${spawnSync('sh', ['-c', 'command -v awk']).stdout}`.trim());
   const awk = await measure("`awk '!seen[$0]++'`", ['awk', '!seen[$0]++', 'urls']);
@@ -101,18 +113,42 @@ async function compareDedupe() {
   printTable(
     `${count(lines)} lines, ${count(statSync(pathOf('urls')).size / 1e6)} MB; awk is ${awkProgram}`,
     rows,
-    {
-      ...COLUMNS,
-      'Speed over awk': ({ seconds }) => ratio(awk.seconds, seconds),
-      'Memory over awk': ({ megabytes }) => ratio(megabytes, awk.megabytes),
-      "Output is awk's": (row) => (row === sort ? '' : row.digest === awk.digest ? 'yes' : 'NO'),
-    },
+    besideAwk(awk, sort),
   );
+}
+
+async function compareMatch() {
+  const program = 'NR==FNR{a[$0];next} $0 in a';
+  const awk = await measure(`\`awk '${program}'\``, ['awk', program, 'list', 'urls']);
+  const match = await measure('`match`', node(cli, 'match', 'list', 'urls'));
+  printTable(
+    `A list of ${count(lines >> 1)} URLs, which has half of the lines`,
+    [awk, match],
+    besideAwk(awk),
+  );
+}
+
+async function compareKeys() {
+  const rows = [];
+  for (const key of [
+    '--column user',
+    '--column user --column day',
+    '--column url',
+    '--column user --column url',
+    '--all-columns',
+  ]) {
+    rows.push(await measure(`\`dedupe ${key}\``, node(cli, 'dedupe', 'table', ...key.split(' '))));
+  }
+  printTable('A table of a short id, a date and a URL', rows, {
+    ...COLUMNS,
+    'Time over the first': ({ seconds }) => ratio(seconds, rows[0].seconds),
+  });
 }
 
 async function compareBuildAndQuery() {
   const rows = [];
   for (const [args, result] of [
+    [['dedupe', 'urls'], 'output'],
     [['build', 'urls', '-o', 'filter'], 'filter'],
     [['query', 'filter'], 'output'],
   ]) {
@@ -131,6 +167,8 @@ async function compareBuildAndQuery() {
 try {
   writeInput();
   await compareDedupe();
+  await compareMatch();
+  await compareKeys();
   await compareBuildAndQuery();
 } finally {
   rmSync(directory, { recursive: true });

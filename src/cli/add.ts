@@ -2,11 +2,12 @@ import { withLock } from '../node/lock.js';
 import { addBatches, openEnded } from './adding.js';
 import { type Command, SUCCESS } from './command.js';
 import { checkNotDirectory, openFilterFile, saveFilterFile } from './filter-file.js';
-import { parseMetadata } from './format.js';
-import { INPUT_OPTIONS, Input } from './input/input.js';
+import { Input } from './input/input.js';
+import { INPUT_OPTIONS } from './input/reading.js';
 import { STDOUT, write } from './io.js';
 import { numberTypeOf } from './numbers.js';
 import { report, warnIfOverfull } from './report.js';
+import { parseMetadata } from './values.js';
 
 const INTEGER_ADVICE =
   'which are added as text, so mightContain(42) does not find "42". Pass --key-type int64 to add numbers, or --key-type string if text is meant';

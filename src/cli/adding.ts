@@ -2,7 +2,7 @@
 import type { Key, Keys, MembershipFilter } from '../filter.js';
 import type { KeyType } from '../formats/index.js';
 import type { FilterFile } from './filter-file.js';
-import type { Batch } from './input/input.js';
+import type { Batch } from './input/batch.js';
 import { SliceList } from './input/slice-list.js';
 import { KeySet } from './key-set.js';
 import { can } from './kinds.js';

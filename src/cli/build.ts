@@ -8,13 +8,16 @@ import { addBatches } from './adding.js';
 import { checkMinKeys, INTEGER_ADVICE, keysOf, parseKeyType, parseMinKeys } from './building.js';
 import { type Command, type Options, SUCCESS } from './command.js';
 import { outputPath, saveFilterFile, startOf } from './filter-file.js';
-import { formatCount, parseChoice, parseCount, parseMetadata, parseRate } from './format.js';
-import { type Batch, INPUT_OPTIONS, Input } from './input/input.js';
+import { formatCount } from './format.js';
+import type { Batch } from './input/batch.js';
+import { Input } from './input/input.js';
+import { INPUT_OPTIONS } from './input/reading.js';
 import { STDOUT, warn, write } from './io.js';
 import { KeySet } from './key-set.js';
 import { buildableKinds } from './kinds.js';
 import { reportPaged, showPhase } from './paged.js';
 import { report, warnIfOverfull } from './report.js';
+import { parseChoice, parseCount, parseMetadata, parseRate } from './values.js';
 
 /** A build, with its options checked. */
 interface Job {

@@ -1,8 +1,10 @@
 // What the commands that make something from a whole list share.
 import type { ByteSlices } from '../hashing/byte-slices.js';
 import type { Options } from './command.js';
-import { formatCount, parseCount } from './format.js';
-import type { Batch, Input } from './input/input.js';
+import { formatCount } from './format.js';
+import type { Batch } from './input/batch.js';
+import type { Input } from './input/input.js';
+import { parseCount } from './values.js';
 
 /** What to say of integers in a list whose keys are text. */
 export const INTEGER_ADVICE =

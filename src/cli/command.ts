@@ -16,12 +16,20 @@ export const OPTIONS = {
   format: { type: 'string' },
   layout: { type: 'string' },
   'hash-count': { type: 'string' },
-  column: { type: 'string' },
+  repeats: { type: 'boolean' },
+  'list-column': { type: 'string', multiple: true },
+  'list-field': { type: 'string', multiple: true },
+  column: { type: 'string', multiple: true },
+  'column-name': { type: 'string', multiple: true },
+  'all-columns': { type: 'boolean' },
   separator: { type: 'string' },
   'no-header': { type: 'boolean' },
   'no-quotes': { type: 'boolean' },
-  field: { type: 'string' },
+  field: { type: 'string', multiple: true },
   'skip-missing': { type: 'boolean' },
+  'keep-missing': { type: 'boolean' },
+  'ignore-case': { type: 'boolean' },
+  bytes: { type: 'boolean' },
   hex: { type: 'boolean' },
   trim: { type: 'boolean' },
   encoding: { type: 'string' },
@@ -36,8 +44,14 @@ type ValueOf<Option> = Option extends { multiple: true }
     ? string
     : boolean;
 
+/** The name of an option, without its dashes. */
+export type OptionName = keyof typeof OPTIONS;
+
 /** The options as given. */
-export type Options = { [Name in keyof typeof OPTIONS]?: ValueOf<(typeof OPTIONS)[Name]> };
+export type Options = { [Name in OptionName]?: ValueOf<(typeof OPTIONS)[Name]> } & {
+  /** Each `--column` and `--column-name`, in their order. */
+  columns?: { text: string; isName?: boolean }[];
+};
 
 /** The exit codes, which are grep's. */
 export const SUCCESS = 0;
@@ -50,7 +64,7 @@ export interface Command {
   readonly summary: string;
   /** The least and the most arguments that it takes. */
   readonly arity: readonly [number, number];
-  readonly options: readonly (keyof Options)[];
+  readonly options: readonly OptionName[];
   /** Returns the exit code. */
   run(args: string[], options: Options): number | Promise<number>;
 }

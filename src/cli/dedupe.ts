@@ -1,18 +1,19 @@
 import { existsSync, fstatSync, fsyncSync } from 'node:fs';
 import { FilterFullError } from '../errors.js';
-import type { ByteSlices } from '../hashing/byte-slices.js';
 import { ScalableBloomFilter } from '../index.js';
 import { withLock } from '../node/lock.js';
 import { hashCollisionRate } from '../sizing/bloom.js';
 import { type OpenEndedFilter, openEnded } from './adding.js';
 import { type Command, SUCCESS } from './command.js';
 import { type FilterFile, openFilterFile, saveFilterFile } from './filter-file.js';
-import { formatCount, formatPercent, parseCount, parseRate } from './format.js';
-import { INPUT_OPTIONS, Input } from './input/input.js';
+import { formatCount, formatPercent } from './format.js';
+import { Input } from './input/input.js';
+import { INPUT_OPTIONS } from './input/reading.js';
 import { STDOUT, warn } from './io.js';
 import { KeySet } from './key-set.js';
 import { can } from './kinds.js';
-import { printRecords } from './output.js';
+import { type Answerer, Selection } from './selection.js';
+import { parseCount, parseRate } from './values.js';
 
 /** A false positive drops a record. */
 const DEFAULT_ERROR_RATE = 1e-9;
@@ -30,9 +31,6 @@ interface Request {
   readonly errorRate: number | undefined;
 }
 
-/** Gives 1 for each key that it has not been given before. */
-type FirstSeen = (keys: ByteSlices) => Uint8Array;
-
 function newFilter({ capacity, errorRate = DEFAULT_ERROR_RATE }: Request, input: Input): OpenEndedFilter {
   const guess = 2 ** Math.ceil(Math.log2(input.totalBytes / BYTES_PER_KEY));
   const first = capacity ?? Math.min(MOST_GUESS, Math.max(LEAST_GUESS, guess));
@@ -43,14 +41,14 @@ function newFilter({ capacity, errorRate = DEFAULT_ERROR_RATE }: Request, input:
   return new ScalableBloomFilter(first, errorRate, { tightening });
 }
 
-/** Stops before a full filter drops more records than its rate allows. */
-function firstSeenIn(filter: OpenEndedFilter, name: string): FirstSeen {
+/** Gives 1 for each key that is new. Stops before a full filter drops more records than its rate allows. */
+function firstSeenIn(filter: OpenEndedFilter, name: string): Answerer {
   const full = (): Error =>
     new Error(
       `${name} is full at about ${formatCount(filter.stats().count)} keys, and would drop records that are not repeats. Start anew with a larger --capacity or --error-rate`,
     );
   let keysUntilCheck = 0;
-  return (keys) => {
+  return ({ keys }) => {
     try {
       const answers = filter.addMany(keys);
       for (let index = 0; index < answers.length; index++) keysUntilCheck -= answers[index];
@@ -82,19 +80,14 @@ function stateFilter(file: FilterFile, { capacity, errorRate }: Request): OpenEn
   return filter;
 }
 
-/** False if the reader of the output has gone. */
-async function printFirsts(input: Input, firstSeen: FirstSeen): Promise<boolean> {
-  for await (const batch of input) if (!printRecords(batch, firstSeen(batch.keys), 1)) return false;
-  return true;
-}
-
-async function dedupeWithState(path: string, input: Input, request: Request): Promise<void> {
+async function dedupeWithState(path: string, selection: Selection<Input>, request: Request): Promise<void> {
   if (path === '' || path === '-') throw new Error('--state needs the path of a file');
+  const { input } = selection;
   input.checkOutput(path, '--state');
   await withLock(path, async (checkUnchanged) => {
     const file = existsSync(path) ? await openFilterFile(path) : undefined;
     const filter = file ? stateFilter(file, request) : newFilter(request, input);
-    if (!(await printFirsts(input, firstSeenIn(filter, path)))) {
+    if (!(await selection.print(firstSeenIn(filter, path)))) {
       return warn(`the output was closed early, so ${path} is left as it was`);
     }
     // After a power cut, the state must not have keys whose records were lost.
@@ -109,22 +102,24 @@ export const dedupe: Command = {
   usage: 'dedupe [files...]',
   summary: 'Print the first record of each key, in order',
   arity: [0, Number.POSITIVE_INFINITY],
-  options: ['capacity', 'error-rate', 'state', ...INPUT_OPTIONS],
+  options: ['capacity', 'error-rate', 'state', 'repeats', 'keep-missing', ...INPUT_OPTIONS],
   async run(files, options) {
-    const { capacity, 'error-rate': rate, state } = options;
+    const { capacity, 'error-rate': rate, state, repeats } = options;
     const request = {
       capacity: capacity === undefined ? undefined : parseCount('--capacity', capacity),
       errorRate: rate === undefined ? undefined : parseRate('--error-rate', rate),
     };
     const input = new Input(files, options, { prints: 'records', takesWholeRows: true });
+    const selection = new Selection(input, { invert: repeats, dropsKeyless: repeats });
     if (state !== undefined) {
-      await dedupeWithState(state, input, request);
+      await dedupeWithState(state, selection, request);
     } else if (capacity !== undefined || rate !== undefined) {
-      await printFirsts(input, firstSeenIn(newFilter(request, input), 'The filter'));
+      await selection.print(firstSeenIn(newFilter(request, input), 'The filter'));
     } else {
       const seen = new KeySet();
-      await printFirsts(input, (keys) => seen.addMany(keys));
+      await selection.print(({ keys }) => seen.addMany(keys));
     }
+    selection.summarize();
     return SUCCESS;
   },
 };

@@ -15,8 +15,9 @@ import {
 } from '../formats/index.js';
 import type { Options } from './command.js';
 import { checkNotDirectory, isOurs } from './filter-file.js';
-import { formatBytes, formatJSON, formatTable, parseChoice } from './format.js';
+import { formatBytes, formatJSON, formatTable } from './format.js';
 import { numberTypeOf } from './numbers.js';
+import { parseChoice } from './values.js';
 
 /** The options that open such a filter. */
 export const FOREIGN_OPTIONS = ['format', 'layout', 'hash-count'] as const;

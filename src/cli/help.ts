@@ -26,22 +26,32 @@ Options:
                        publish: the hashes of the last version; keep it out of the directory
   --exclude <file>     publish: keys that must never match, one a line
   -i, --input <file>   query: read the keys from a file, or - for stdin; may be repeated
-  -v, --invert         query: print what is definitely absent
-  -c, --count          query: print only how many
+  -v, --invert         match: print the records that are not in the list
+                       query: print what is definitely absent
+  -c, --count          match, query: print only how many
+  --repeats            dedupe: print the records that it would have dropped
+  --list-column <c>    match: as --column, for the list
+  --list-field <path>  match: as --field, for the list
   --format <format>    query, inspect: the filter is another system's
   --layout <3.x|4.x>   with --format cassandra, if the file has been renamed
   --hash-count <n>     with --format hbase
-  --json               Print JSON (not for dedupe)
+  --json               Print JSON (not for dedupe or match)
   -h, --help           Print this help
   --version            Print the version
 
-Input of build, add, query, dedupe and publish, which may be gzipped (default: UTF-8, one key a line):
-  --column <name|n>    CSV or TSV: the key's column, by name or by number from 1
+Input, which may be compressed with gzip or zstd (default: UTF-8, one key a line):
+  --column <name|n>    CSV or TSV: the key's column, by name or by number from 1. Repeat it for
+                       a key of several parts, which code asks for with compositeKey
+  --column-name <name> As --column, for a name that looks like a number
+  --all-columns        The whole row is the key, however it is quoted
   --separator <char>   Such as ';' or tab (default: found from the first rows)
   --no-header          The first row is a record
   --no-quotes          Quotes are ordinary characters, as in a database's TSV dump
-  --field <path>       NDJSON: the key's path, such as user.id
+  --field <path>       NDJSON: the key's path, such as user.id. It may be repeated too
   --skip-missing       Leave out a record that has no key, instead of failing
+  --keep-missing       dedupe, match, query: print such a record
+  --ignore-case        Put each key in lower case
+  --bytes              Lines are bytes, and need not be text
   --hex                The keys are bytes, written in hex
   --trim               Drop the white space around each key
   --encoding <name>    Such as utf-16le or windows-1252
@@ -49,6 +59,6 @@ Input of build, add, query, dedupe and publish, which may be gzipped (default: U
 Kinds: ${[...buildableKinds().keys()].join(', ')}
 Formats: ${[...FORMATS.keys()].join(', ')}
 
-Exit code: 0 on success, 1 if query found nothing to print, 2 on an error.
+Exit code: 0 on success, 1 if match or query found nothing to print, 2 on an error.
 `;
 }

@@ -15,14 +15,20 @@ function homeOf(high: number, shard: Int32Array): number {
   return (((high >>> 1) * shard.length * 2 ** -31) | 0) & ~1;
 }
 
-/** Puts a hash in the first free slot from its home on. Returns 0 if it was there already, else 1. */
-function insert(shard: Int32Array, low: number, high: number): number {
+/** The slot that has a hash, or else the first free one from its home on. */
+function slotOf(shard: Int32Array, low: number, high: number): number {
   let at = homeOf(high, shard);
-  while (shard[at] !== 0) {
-    if (shard[at] === low && shard[at + 1] === high) return 0;
+  while (shard[at] !== 0 && (shard[at] !== low || shard[at + 1] !== high)) {
     at += 2;
     if (at === shard.length) at = 0;
   }
+  return at;
+}
+
+/** Returns 0 if the hash was there already, else 1. */
+function insert(shard: Int32Array, low: number, high: number): number {
+  const at = slotOf(shard, low, high);
+  if (shard[at] !== 0) return 0;
   shard[at] = low;
   shard[at + 1] = high;
   return 1;
@@ -53,14 +59,22 @@ export class KeySet {
 
   /** Adds keys in order, and gives 1 for each that was new. */
   addMany(keys: ByteSlices): Uint8Array {
-    const answers = new Uint8Array(keys.length);
-    let done = 0;
-    this.#hashing.hashAll(keys, (hashes, count) => {
+    return this.#hashing.answerAll(keys, (hashes, count, answers) => {
       this.#prefetch(hashes, count);
-      this.#insertAll(hashes, count, answers, done);
-      done += count;
+      this.#insertAll(hashes, count, answers);
     });
-    return answers;
+  }
+
+  /** Gives 1 for each key that it has. */
+  hasMany(keys: ByteSlices): Uint8Array {
+    return this.#hashing.answerAll(keys, (hashes, count, answers) => {
+      this.#prefetch(hashes, count);
+      for (let index = 0; index < count; index++) {
+        const low = hashes[2 * index];
+        const shard = this.#shards[low & (SHARDS - 1)];
+        answers[index] = shard[slotOf(shard, low | 1, hashes[2 * index + 1])] & 1;
+      }
+    });
   }
 
   /** No branch depends on these reads, so their cache misses overlap. */
@@ -73,15 +87,15 @@ export class KeySet {
     this.#readAhead[0] = bits;
   }
 
-  #insertAll(hashes: Int32Array, count: number, answers: Uint8Array, first: number): void {
+  #insertAll(hashes: Int32Array, count: number, answers: Uint8Array): void {
     const shards = this.#shards;
     for (let index = 0; index < count; index++) {
       const low = hashes[2 * index];
       const which = low & (SHARDS - 1);
       const shard = shards[which];
       // The shard stands for the low bits, so one of them is free to mark a slot as taken.
-      if (insert(shard, low | 1, hashes[2 * index + 1]) === 0) continue;
-      answers[first + index] = 1;
+      answers[index] = insert(shard, low | 1, hashes[2 * index + 1]);
+      if (answers[index] === 0) continue;
       this.size++;
       if (2 * ++this.#counts[which] > MAX_LOAD * shard.length) shards[which] = grown(shard);
     }

@@ -1,31 +1,32 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { parseArgs } from 'node:util';
 import '../server/index.js';
 import { add } from './add.js';
+import { parseArguments } from './arguments.js';
 import { build } from './build.js';
-import { type Command, FAILURE, OPTIONS, type Options, SUCCESS } from './command.js';
+import { type Command, FAILURE, SUCCESS } from './command.js';
 import { dedupe } from './dedupe.js';
 import { helpText } from './help.js';
 import { inspect } from './inspect.js';
 import { complain, STDERR, STDOUT, write } from './io.js';
+import { match } from './match.js';
 import { merge } from './merge.js';
 import { publish } from './publish.js';
 import { query } from './query.js';
 import { size } from './size.js';
 
 const COMMANDS = new Map<string, Command>(
-  Object.entries({ size, build, add, merge, query, inspect, dedupe, publish }),
+  Object.entries({ dedupe, match, build, query, add, merge, publish, inspect, size }),
 );
 
 async function main(): Promise<number> {
-  const { values, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
+  const { options, names, positionals } = parseArguments(process.argv.slice(2));
   const [name, ...args] = positionals;
-  if (values.help || name === 'help') {
+  if (options.help || name === 'help') {
     write(STDOUT, helpText(COMMANDS));
     return SUCCESS;
   }
-  if (values.version) {
+  if (options.version) {
     write(STDOUT, `${createRequire(import.meta.url)('../package.json').version}\n`);
     return SUCCESS;
   }
@@ -37,14 +38,14 @@ async function main(): Promise<number> {
   if (!command)
     throw new Error(`Unknown command ${JSON.stringify(name)}. Use ${[...COMMANDS.keys()].join(', ')}`);
   const usage = `Usage: might-contain ${command.usage}`;
-  for (const option of Object.keys(values) as (keyof Options)[]) {
+  for (const option of names) {
     if (!command.options.includes(option)) {
       throw new Error(`${name} has no --${option} option. ${usage}`);
     }
   }
   if (args.length < command.arity[0]) throw new Error(`Too few arguments. ${usage}`);
   if (args.length > command.arity[1]) throw new Error(`Too many arguments. ${usage}`);
-  return command.run(args, values);
+  return command.run(args, options);
 }
 
 main().then(

@@ -2,9 +2,10 @@
 import type { Keys } from '../filter.js';
 import type { KeyType } from '../formats/index.js';
 import type { Options } from './command.js';
-import { parseChoice } from './format.js';
-import type { Batch } from './input/input.js';
+import type { Batch } from './input/batch.js';
+import { readingOf } from './input/reading.js';
 import { textAt } from './input/slice-list.js';
+import { parseChoice } from './values.js';
 
 const KEY_TYPES = new Map<string, KeyType | 'string'>(
   (['string', 'int32', 'int64', 'double'] as const).map((type) => [type, type]),
@@ -14,9 +15,15 @@ const INTEGER = /^[+-]?\d{1,20}$/;
 const DECIMAL = /^([+-]?((\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?|Infinity)|NaN)$/;
 
 /** The numeric type that `--key-type` names, if it does. */
-export function numberTypeOf({ 'key-type': name = 'string', hex }: Options): KeyType | undefined {
+export function numberTypeOf(options: Options): KeyType | undefined {
+  const { 'key-type': name = 'string', hex } = options;
   const type = parseChoice('--key-type', name, KEY_TYPES);
   if (type === 'string') return undefined;
+  if (readingOf(options).parts !== 1) {
+    throw new Error(
+      `The parts of a key are text, even for numbers in compositeKey. Leave out --key-type ${type}`,
+    );
+  }
   if (hex) throw new Error(`--hex gives bytes, so it cannot go with --key-type ${type}`);
   return type;
 }

@@ -1,20 +1,18 @@
 import { existsSync } from 'node:fs';
-import type { Keys } from '../filter.js';
-import { type Command, NO_MATCH, type Options, SUCCESS } from './command.js';
+import type { Command, Options } from './command.js';
+import { Doubts, type Queryable } from './doubts.js';
 import { openFilterFile } from './filter-file.js';
 import { FOREIGN_OPTIONS, FORMATS, openForeign } from './foreign.js';
-import { HexDecoder } from './input/hex.js';
+import type { Batch } from './input/batch.js';
 import { areIntegers } from './input/hints.js';
-import { type Batch, INPUT_OPTIONS, Input } from './input/input.js';
-import { KeyList, textAt } from './input/slice-list.js';
+import { Input } from './input/input.js';
+import { KeyMaker } from './input/keys.js';
+import { INPUT_OPTIONS, readingOf } from './input/reading.js';
+import { KeyList, NO_SLICES, textAt } from './input/slice-list.js';
 import { STDOUT, warn, write } from './io.js';
 import { numberTypeOf, typedKeys } from './numbers.js';
-import { printRecords } from './output.js';
 import { openPaged } from './paged.js';
-
-interface Queryable {
-  mightContainMany(keys: Keys): Uint8Array | Promise<Uint8Array>;
-}
+import { type Printer, Selection } from './selection.js';
 
 const INTEGER_ADVICE =
   'which are looked up as text. If the filter holds numbers, pass --key-type int32 or int64; if text, --key-type string';
@@ -24,8 +22,8 @@ const DATA_FILE = /\.(txt|[ct]sv|ndjson|jsonl?|log|gz)$/i;
 /** The keys among the arguments. */
 function batchOf(given: string[], options: Options, integerAdvice: string | undefined): Batch {
   const { trim, hex } = options;
-  const misplaced = (['input', ...INPUT_OPTIONS] as const).find(
-    (name) => name !== 'trim' && name !== 'hex' && options[name] !== undefined,
+  const misplaced = (['input', 'keep-missing', ...INPUT_OPTIONS] as const).find(
+    (name) => !['trim', 'hex', 'ignore-case'].includes(name) && options[name] !== undefined,
   );
   if (misplaced) {
     throw new Error(
@@ -43,56 +41,54 @@ function batchOf(given: string[], options: Options, integerAdvice: string | unde
     keyList.push(key);
     recordList.push(`${key}\n`);
   }
-  const texts = keyList.take();
+  const found = { parts: keyList.take(), widths: [], records: recordList.take(), keyless: NO_SLICES };
   const placeOf = (index: number): string => `key ${index + 1}`;
-  const keys = hex ? new HexDecoder().decode(texts, placeOf) : texts;
-  return { keys, texts, records: recordList.take(), placeOf };
+  return { ...found, keys: new KeyMaker(readingOf(options)).keysOf(found, placeOf), placeOf };
 }
 
-/** The items of a JSON array for the keys of a batch, each after a comma. */
-function jsonItems({ texts }: Batch, answers: Uint8Array, onlyAbsent: boolean): string {
-  let text = '';
-  for (let index = 0; index < texts.length; index++) {
-    const mightContain = answers[index] === 1;
-    if (!(onlyAbsent && mightContain))
-      text += `,\n  ${JSON.stringify({ key: textAt(texts, index), mightContain })}`;
-  }
-  return text;
-}
-
-/** Prints the answers as they come, and returns how many were the wanted one. */
-async function answer(filter: Queryable, batches: Input | Batch[], options: Options): Promise<number> {
-  const { invert = false, count, json } = options;
-  const numberType = numberTypeOf(options);
-  const wanted = invert ? 0 : 1;
-  const isArray = json && !count;
-  let matches = 0;
-  let isArrayEmpty = true;
-  if (isArray) write(STDOUT, '[');
-  for await (const batch of batches) {
-    const answers = await filter.mightContainMany(typedKeys(batch, numberType));
-    for (let index = 0; index < answers.length; index++) matches += answers[index] ^ wanted ^ 1;
-    if (isArray) {
-      const items = jsonItems(batch, answers, invert);
-      if (!write(STDOUT, isArrayEmpty ? items.slice(1) : items)) break;
-      isArrayEmpty &&= items === '';
-    } else if (!count && !printRecords(batch, answers, wanted)) {
-      break;
+/** Prints a JSON array with an item for each key. One of several parts is an array of them. */
+function jsonPrinter(onlyAbsent: boolean | undefined): Printer {
+  let separator = '';
+  return ({ keys, parts, widths }, answers) => {
+    let text = '';
+    for (let index = 0, part = 0; index < keys.length; index++) {
+      const texts = Array.from({ length: widths[index] ?? 1 }, () => textAt(parts, part++));
+      const mightContain = answers[index] === 1;
+      if (onlyAbsent && mightContain) continue;
+      text += `${separator}\n  ${JSON.stringify({ key: texts.length > 1 ? texts : texts[0], mightContain })}`;
+      separator = ',';
     }
-  }
-  if (isArray) write(STDOUT, '\n]\n');
-  if (count) write(STDOUT, `${matches}\n`);
-  return matches;
+    return write(STDOUT, text);
+  };
 }
 
 async function queryIn(filter: Queryable, keys: string[], options: Options): Promise<number> {
-  const { format = '', input = [], count, json } = options;
+  const { format = '', input = [], invert, count, json } = options;
+  const isArray = json && !count;
+  if (isArray && options['keep-missing'])
+    throw new Error('--keep-missing prints records, so it cannot go with --json');
+  const numberType = numberTypeOf(options);
   const integerAdvice = FORMATS.get(format)?.hasNumbers && !options['key-type'] ? INTEGER_ADVICE : undefined;
   const batches =
     keys.length > 0
-      ? [batchOf(keys, options, integerAdvice)]
+      ? Object.assign([batchOf(keys, options, integerAdvice)], { skipped: 0 })
       : new Input(input, options, { prints: count || json ? 'answers' : 'keys', integerAdvice });
-  return (await answer(filter, batches, options)) > 0 ? SUCCESS : NO_MATCH;
+  const selection = new Selection(batches, {
+    invert,
+    count,
+    printer: isArray ? jsonPrinter(invert) : undefined,
+  });
+  const doubts = new Doubts(filter, numberType, options);
+  if (isArray) write(STDOUT, '[');
+  await selection.print(async (batch) => {
+    const answers = await filter.mightContainMany(typedKeys(batch, numberType));
+    await doubts.see(batch, answers);
+    return answers;
+  });
+  if (isArray) write(STDOUT, '\n]\n');
+  await doubts.report();
+  selection.summarize();
+  return selection.exitCode;
 }
 
 /** `might-contain query`. */
@@ -100,7 +96,16 @@ export const query: Command = {
   usage: 'query <file> [keys...]',
   summary: 'Print the keys or records that might be present; with no keys, read stdin',
   arity: [1, Number.POSITIVE_INFINITY],
-  options: ['input', 'invert', 'count', 'key-type', 'json', ...INPUT_OPTIONS, ...FOREIGN_OPTIONS],
+  options: [
+    'input',
+    'invert',
+    'count',
+    'key-type',
+    'json',
+    'keep-missing',
+    ...INPUT_OPTIONS,
+    ...FOREIGN_OPTIONS,
+  ],
   async run([path, ...keys], options) {
     const foreign = openForeign(path, options);
     if (foreign) return queryIn(foreign, keys, options);

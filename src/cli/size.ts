@@ -1,7 +1,8 @@
 import { compareFilters } from '../index.js';
 import { type Command, SUCCESS } from './command.js';
-import { formatBytes, formatJSON, formatTable, parseCount, parseRate } from './format.js';
+import { formatBytes, formatJSON, formatTable } from './format.js';
 import { STDOUT, write } from './io.js';
+import { parseCount, parseRate } from './values.js';
 
 const ABILITIES = ['Add', 'Delete', 'Grow', 'Merge', 'Expire', 'Share'] as const;
 

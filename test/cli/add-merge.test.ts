@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { BinaryFuseFilter, BloomFilter, describeFilter, filterFromBytes } from 'might-contain';
 import { fnv1a } from 'might-contain/hashers';
@@ -74,6 +74,24 @@ describe('add', () => {
     expect(holds('f.bin', filterOf(['old', 'third']))).toBe(true);
     expect(readdirSync(pathOf('.'))).toEqual(['f.bin', 'link.bin']);
   });
+
+  it('is not kept out by a stray file in the lock', () => {
+    mkdirSync(pathOf('f.bin.lock'));
+    put('f.bin.lock/.DS_Store', '');
+    expect(run('add f.bin', 'new').status).toBe(0);
+    expect(readdirSync(pathOf('f.bin.lock'))).toEqual(['.DS_Store']);
+  });
+
+  it.runIf(process.platform === 'linux')(
+    'goes ahead once the holder is killed, before it is reaped',
+    async () => {
+      const holder = await startHolding();
+      // This process reaps its children only between ticks.
+      holder.kill('SIGKILL');
+      expect(run('add f.bin', 'new').status).toBe(0);
+      expect(readFileSync(`/proc/${holder.pid}/stat`, 'latin1')).toMatch(/\) Z /);
+    },
+  );
 
   it('does not undo a build that ran meanwhile', async () => {
     const holder = await startHolding();

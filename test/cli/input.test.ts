@@ -1,44 +1,8 @@
-// The reader that all commands share, run in this process so that many files can be tried.
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { beforeEach, describe, expect, it, vi } from 'vitest';
-import { Input } from '../../src/cli/input/input.js';
+import { describe, expect, it } from 'vitest';
 import { trimmedEnd, trimmedStart } from '../../src/cli/input/white-space.js';
-import { pathOf, put } from './support.js';
-
-const world = vi.hoisted(() => ({ warnings: [], readBytes: 0 }));
-
-vi.mock('../../src/cli/io.js', async (original) => {
-  const io = await original();
-  return {
-    ...io,
-    warn: (message) => world.warnings.push(message),
-    // As from a pipe, which may give any number of bytes.
-    read: (descriptor, buffer) => io.read(descriptor, buffer.subarray(0, world.readBytes)),
-  };
-});
-
-beforeEach(() => {
-  world.readBytes = Number.POSITIVE_INFINITY;
-});
-
-const strings = (slices, encoding = 'utf8') =>
-  [...slices].map((bytes) => Buffer.from(bytes).toString(encoding));
-
-/** The keys of some files, and the text that printing every record would give. */
-async function read(files, options = {}, purpose = { prints: 'records' }) {
-  const paths = [files].flat().map((data, index) => {
-    put(`file${index}`, data);
-    return pathOf(`file${index}`);
-  });
-  world.warnings = [];
-  const result = { keys: [], text: '', warnings: world.warnings };
-  for await (const { keys, records, preamble } of new Input(paths, options, purpose)) {
-    result.keys.push(...strings(keys, options.hex ? 'hex' : 'utf8'));
-    result.text += `${preamble ?? ''}${strings(records).join('')}`;
-  }
-  return result;
-}
+import { read, world } from './reader.js';
 
 const lineEnd = fc.constantFrom('\n', '\r\n', '\r');
 const readBytes = fc.integer({ min: 1, max: 40 });

@@ -71,3 +71,12 @@ it.each([
   expect(run(line, 'a\n')).toEqual({ status: 2, stdout: '', stderr: expect.stringMatching(message) });
   expect(existsSync(pathOf('public'))).toBe(false);
 });
+
+it('warns of a forgotten option, and of a state that is lost or served', () => {
+  run(`${PUBLISH} --key-type string --error-rate 1e-6`, 'a\n');
+  expect(run('publish - -o public --state public/list.state', 'a\n').stderr.trim().split('\n')).toEqual(
+    [/is served/, /download the whole list/, /from 0.0001% to 1%/, /had --key-type string/].map((each) =>
+      expect.stringMatching(each),
+    ),
+  );
+});

@@ -1,14 +1,14 @@
-// From a path to UTF-8 bytes: reading, gzip and encodings.
+// From a path to UTF-8 bytes: reading, and encodings.
 import { isAscii, isUtf8 } from 'node:buffer';
 import { closeSync, fstatSync, openSync, type Stats, statSync } from 'node:fs';
-import { pipeline } from 'node:stream';
-import { createGunzip } from 'node:zlib';
 import { read, STDIN, warn } from '../io.js';
+import { decompressed, isUndecided } from './compression.js';
 
 /** What a pipe holds. It also stays in the processor's cache from the read to the write. */
 export const CHUNK_BYTES = 65536;
 
-const GZIP_MAGIC = 0x1f8b;
+/** Node's tables for these lack the Hong Kong and the extended Korean characters, and give others in their place. */
+const PARTLY_MISREAD = ['big5', 'euc-kr'];
 
 /** Bytes as they arrive. A chunk is valid until the next is asked for. */
 export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
@@ -43,13 +43,18 @@ export class InputFile {
     }
   }
 
-  /** The contents, decompressed if they are gzip, and converted to UTF-8 if `encoding` is another. */
-  chunks(encoding: string): Chunks {
+  /** The contents, decompressed, and converted to UTF-8 if `encoding` is another. */
+  chunks(encoding = 'utf-8'): Chunks {
     return encoding === 'utf-8' ? this.#contents() : this.#converted(encoding);
   }
 
   async *#converted(encoding: string): AsyncGenerator<Buffer> {
     const decoder = new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
+    if (PARTLY_MISREAD.includes(encoding)) {
+      warn(
+        `Node reads some characters of ${encoding} wrongly. Convert ${this.name} to UTF-8 with iconv instead`,
+      );
+    }
     let hasWarned = false;
     try {
       for await (const chunk of this.#contents()) {
@@ -70,9 +75,13 @@ export class InputFile {
     const descriptor = this.#path === '-' ? STDIN : openSync(this.#path, 'r');
     try {
       const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-      const first = buffer.subarray(0, read(descriptor, buffer));
-      const chunks = this.#reads(descriptor, buffer, first.length);
-      yield* first.length >= 2 && first.readUInt16BE() === GZIP_MAGIC ? this.#gunzipped(chunks) : chunks;
+      let [length, hasEnded] = [0, false];
+      // A pipe may give one byte at a time.
+      while (!hasEnded && isUndecided(buffer.subarray(0, length))) {
+        const more = read(descriptor, buffer.subarray(length));
+        [length, hasEnded] = [length + more, more === 0];
+      }
+      yield* decompressed(this.name, buffer.subarray(0, length), this.#reads(descriptor, buffer, length));
     } finally {
       if (descriptor !== STDIN) closeSync(descriptor);
     }
@@ -82,21 +91,6 @@ export class InputFile {
     for (let length = firstLength; length > 0; length = read(descriptor, buffer)) {
       this.bytesRead += length;
       yield buffer.subarray(0, length);
-    }
-  }
-
-  async *#gunzipped(chunks: Iterable<Buffer>): AsyncGenerator<Buffer> {
-    // zlib works on another thread, while the next read overwrites the chunk.
-    function* copies(): Generator<Buffer> {
-      for (const chunk of chunks) yield Buffer.from(chunk);
-    }
-    try {
-      // An error reaches the reader of the last stream, so the callback has nothing to do.
-      yield* pipeline(copies, createGunzip({ chunkSize: 4 * CHUNK_BYTES }), () => {});
-    } catch (error) {
-      const { code, message } = error as NodeJS.ErrnoException;
-      if (!code?.startsWith('Z_')) throw error;
-      throw new Error(`${this.name}: the gzip data is damaged or cut short (${message})`);
     }
   }
 }

@@ -1,5 +1,6 @@
 import type { ByteSlices } from '../../hashing/byte-slices.js';
-import { SliceList, textAt } from './slice-list.js';
+import { warn } from '../io.js';
+import { SliceList, textAt, totalLength } from './slice-list.js';
 
 /** The value of each byte as a hex digit, or -1. */
 const DIGITS = Int8Array.from({ length: 256 }, (_, byte) =>
@@ -10,11 +11,19 @@ const DIGITS = Int8Array.from({ length: 256 }, (_, byte) =>
 export class HexDecoder {
   readonly #list = new SliceList();
   #bytes = new Uint8Array(0);
+  #watchesLengths: boolean;
+  #firstLength = 0;
+
+  /** With `watchesLengths` it warns if they differ, as they do for digests of two kinds or with lost zeros. */
+  constructor(watchesLengths: boolean) {
+    this.#watchesLengths = watchesLengths;
+  }
 
   /** The result is valid until the next call. `placeOf` names a key for a message. */
   decode(keys: ByteSlices, placeOf: (index: number) => string): ByteSlices {
     const { bytes: digits, bounds } = keys;
-    if (this.#bytes.length < digits.length) this.#bytes = new Uint8Array(2 * digits.length);
+    const room = totalLength(keys) >> 1;
+    if (this.#bytes.length < room) this.#bytes = new Uint8Array(2 * room);
     const bytes = this.#bytes;
     let length = 0;
     for (let index = 0; index < keys.length; index++) {
@@ -33,6 +42,13 @@ export class HexDecoder {
         const key = JSON.stringify(textAt(keys, index).slice(0, 80));
         throw new Error(
           `${placeOf(index)}: --hex needs pairs of hex digits, got ${key}. If that is more than the key, pass --column and --separator`,
+        );
+      }
+      this.#firstLength ||= length - start;
+      if (this.#watchesLengths && length - start !== this.#firstLength) {
+        this.#watchesLengths = false;
+        warn(
+          `${placeOf(index)}: a --hex key of ${2 * (length - start)} digits, where the first has ${2 * this.#firstLength}. Digests of different lengths never match each other`,
         );
       }
       this.#list.push(start, length);

@@ -1,13 +1,17 @@
 // Warnings for input that can be read as asked, but was most likely meant otherwise.
 import type { ByteSlices } from '../../hashing/byte-slices.js';
+import { warn } from '../io.js';
+import type { Lines } from './lines.js';
+import type { Records } from './parser.js';
+import type { Reading } from './reading.js';
 import { textAt } from './slice-list.js';
 import { COMMON_SEPARATORS, commonest } from './table-layout.js';
 
 const SAMPLE_KEYS = 100;
-const TABLE_NAME = /\.[ct]sv(\.gz)?$/i;
+const TABLE_NAME = /\.[ct]sv(\.gz|\.zst)?$/i;
 
 /** The first keys of a file, as strings. */
-export function sampleOf(keys: ByteSlices): string[] {
+function sampleOf(keys: ByteSlices): string[] {
   return Array.from({ length: Math.min(SAMPLE_KEYS, keys.length) }, (_, index) => textAt(keys, index));
 }
 
@@ -29,21 +33,21 @@ function isTable(sample: string[]): boolean {
 }
 
 /** What to say if the lines of a list look like records with a key inside. */
-export function recordHint(fileName: string, sample: string[]): string | undefined {
+function recordHint(fileName: string, sample: string[], prefix: string): string | undefined {
   const hint = (shape: string, options: string): string =>
     `${fileName} looks like ${shape}, and each whole line is taken as a key. For a part of it, pass ${options}`;
-  if (mostMatch(sample, /^\s*\{.*\}\s*$/)) return hint('NDJSON', '--field <path>');
+  if (mostMatch(sample, /^\s*\{.*\}\s*$/)) return hint('NDJSON', `${prefix}field <path>`);
   if (mostMatch(sample, /^[\da-f]{32,}:\d+$/i)) {
-    return hint('hashes with counts', '--column 1 --separator : --no-header --hex');
+    return hint('hashes with counts', `${prefix}column 1 --separator : --no-header --hex`);
   }
   if (TABLE_NAME.test(fileName) || (sample.length > 1 && isTable(sample))) {
-    return hint('a table', '--column <name>');
+    return hint('a table', `${prefix}column <name>`);
   }
   return undefined;
 }
 
 /** What to say if a table is read as a list of rows, but a quoted cell goes on past the end of its line. */
-export function splitRowHint(fileName: string, sample: string[]): string | undefined {
+function splitRowHint(fileName: string, sample: string[]): string | undefined {
   const isOpen = (line: string): boolean => line.split('"').length % 2 === 0 && /(^|[,;\t|])"/.test(line);
   if (
     !sample.some(isOpen) ||
@@ -51,11 +55,11 @@ export function splitRowHint(fileName: string, sample: string[]): string | undef
   ) {
     return undefined;
   }
-  return `${fileName} looks like a table with cells of several lines. Each line is taken as a record, so a row may lose some of its lines. Pass --column <name>`;
+  return `${fileName} looks like a table with cells of several lines. Each line is taken as a record, so a row may lose some of its lines. Pass --all-columns, or --column <name>`;
 }
 
 /** What to say if a spreadsheet has rounded long ids, as to `1.23457E+15`. */
-export function roundingHint(fileName: string, sample: string[]): string | undefined {
+function roundingHint(fileName: string, sample: string[]): string | undefined {
   const rounded = sample.find((key) => /^\d[.,]\d+E\+\d\d$/.test(key));
   return (
     rounded &&
@@ -64,10 +68,75 @@ export function roundingHint(fileName: string, sample: string[]): string | undef
 }
 
 /** What to say if accents are characters of their own, as in file names from macOS. They look the same. */
-export function accentHint(fileName: string, sample: string[]): string | undefined {
+function accentHint(fileName: string, sample: string[]): string | undefined {
   const loose = sample.find((key) => key.normalize().length < key.length);
   return (
     loose &&
     `${fileName} has the key ${JSON.stringify(loose.slice(0, 80))} in decomposed Unicode, which differs from the same text as typed. Convert the file to NFC if that is not meant`
   );
+}
+
+/** Watches the records of a file for a mix of CR and LF as line ends. A CR that was meant as data has then cut a record in two. */
+function lineEndWatcher(): (lines: Lines, records: ByteSlices) => void {
+  let firstReturn = '';
+  let hasFeed = false;
+  return (lines, { bounds, length }) => {
+    if (firstReturn && hasFeed) return;
+    // The end of a bare key is the start of its line end.
+    const endAt = (index: number): string => lines.text.substr(bounds[2 * index + 1] - 1, 2);
+    hasFeed ||= length > 0 && !lines.hasLoneReturn;
+    for (let index = 0; lines.hasLoneReturn && index < length; index++) {
+      if (endAt(index) === '\r\n' || endAt(index)[0] === '\n') hasFeed = true;
+      else if (endAt(index)[0] === '\r') firstReturn ||= lines.placeOf(bounds[2 * index]);
+    }
+    if (firstReturn && hasFeed) {
+      warn(
+        `${firstReturn}: a CR ends this record, where LF ends others. If the CR is part of the record, pass --bytes`,
+      );
+    }
+  };
+}
+
+/** What a command's input is for, as far as warnings go. */
+interface Use {
+  readonly takesWholeRows?: boolean;
+  readonly integerAdvice?: string;
+}
+
+/** The warnings about one command's input. */
+export class Hints {
+  readonly #reading: Reading;
+  readonly #use: Use;
+  #hasHinted = false;
+
+  constructor(reading: Reading, use: Use) {
+    this.#reading = reading;
+    this.#use = use;
+  }
+
+  /** A function to be shown each block of a file. */
+  watcher(fileName: string): (lines: Lines, found: Records) => void {
+    const watchLineEnds = this.#reading.fields ? undefined : lineEndWatcher();
+    let isSampled = false;
+    return (lines, { parts, records }) => {
+      watchLineEnds?.(lines, records);
+      // One warning is enough for many files of a kind.
+      if (isSampled || this.#hasHinted || this.#reading.hex || parts.length === 0) return;
+      isSampled = true;
+      const hint = this.#hintFor(fileName, sampleOf(parts));
+      this.#hasHinted = !!hint;
+      if (hint) warn(hint);
+    };
+  }
+
+  #hintFor(fileName: string, sample: string[]): string | false | undefined {
+    const { table, fields, parts, optionPrefix } = this.#reading;
+    const { takesWholeRows, integerAdvice } = this.#use;
+    return (
+      (!table && !fields && (takesWholeRows ? splitRowHint : recordHint)(fileName, sample, optionPrefix)) ||
+      roundingHint(fileName, sample) ||
+      accentHint(fileName, sample) ||
+      (parts === 1 && integerAdvice && areIntegers(sample) && `${fileName} has integers, ${integerAdvice}`)
+    );
+  }
 }

@@ -7,6 +7,8 @@ import { hasPlainEnds, isMarkAt, MARK_BYTES, trimmedEnd, trimmedStart } from './
 export function listParser(rules: KeyRules, bareKeys: boolean): Parser {
   const keys = new SliceList();
   const records = new SliceList();
+  const keyless = new SliceList();
+  const { trim, missing } = rules.reading;
   return (lines) => {
     const { bytes } = lines;
     const { bounds, length } = lines.slices;
@@ -18,9 +20,12 @@ export function listParser(rules: KeyRules, bareKeys: boolean): Parser {
       if (!hasPlainEnds(bytes, start, end)) {
         if (isMarkAt(bytes, start)) start += MARK_BYTES;
         keyStart = trimmedStart(bytes, start, end);
-        if (keyStart === end) continue;
+        if (keyStart === end) {
+          if (missing === 'keep') keyless.push(start, lines.endOf(index));
+          continue;
+        }
         keyEnd = trimmedEnd(bytes, keyStart, end);
-        if (keyEnd - keyStart < end - start && !rules.trim) {
+        if (keyEnd - keyStart < end - start && !trim) {
           rules.padded(lines, start);
           keyStart = start;
           keyEnd = end;
@@ -34,6 +39,11 @@ export function listParser(rules: KeyRules, bareKeys: boolean): Parser {
         records.push(start, lines.endOf(index));
       }
     }
-    return { keys: keys.take(bytes), records: records.take(bytes) };
+    return {
+      parts: keys.take(bytes),
+      widths: [],
+      records: records.take(bytes),
+      keyless: keyless.take(bytes),
+    };
   };
 }

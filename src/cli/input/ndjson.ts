@@ -1,5 +1,4 @@
-import type { KeyRules, Parser } from './parser.js';
-import { KeyList, SliceList } from './slice-list.js';
+import { type KeyRules, type Parser, RecordList } from './parser.js';
 import { isMarkAt, MARK_BYTES, trimmedStart } from './white-space.js';
 
 /** In valid JSON: a string, or else a number, which is captured. */
@@ -19,20 +18,52 @@ function valueAt(value: unknown, path: string): unknown {
 }
 
 /** The value at `path` in a line of JSON. An integer too large for a double comes as its digits. */
-function fieldOf(json: string, path: string): unknown {
-  const value = valueAt(JSON.parse(json), path);
+function fieldOf(parsed: unknown, json: string, path: string): unknown {
+  const value = valueAt(parsed, path);
   if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
   const quoted = json.replace(STRING_OR_NUMBER, (token, number) => (number ? `"${number}"` : token));
   return valueAt(JSON.parse(quoted), path);
 }
 
-/** Reads one JSON value a line, whose key is at the path `field`. */
-export function ndjsonParser(rules: KeyRules, field: string): Parser {
-  // As jq writes it.
-  const path = field.replace(/^\./, '');
-  const what = `the field ${JSON.stringify(field)}`;
-  const keys = new KeyList();
-  const records = new SliceList();
+/** Reads one JSON value a line, whose key's parts are at the paths `fields`. */
+export function ndjsonParser(rules: KeyRules, fields: readonly string[]): Parser {
+  const option = `${rules.reading.optionPrefix}field`;
+  // As jq writes them.
+  const paths = fields.map((field) => field.replace(/^\./, ''));
+  const names = fields.map((field) => `the field ${JSON.stringify(field)}`);
+  const anArray = `an array, where ${option} needs one object on each line. Turn it into lines with jq -c '.[]'`;
+  const found = new RecordList(rules, names);
+  let isFirst = true;
+
+  /** The parts of a line's key. What it throws lacks the place. */
+  function partsOf(json: string): string[] {
+    let parsed: unknown;
+    try {
+      parsed = JSON.parse(json);
+    } catch (error) {
+      if (isFirst && /^\s*\[/.test(json)) throw new Error(anArray);
+      throw new Error(
+        `not JSON (${(error as Error).message}). ${option} needs one object on each line, as from jq -c`,
+      );
+    }
+    return paths.map((path, index) => {
+      const value = fieldOf(parsed, json, path) ?? '';
+      if (typeof value === 'object') {
+        throw new Error(
+          `${names[index]} is an object or array. Give ${option} the path of a string or number`,
+        );
+      }
+      if (
+        value === '' &&
+        Array.isArray(parsed) &&
+        (json.startsWith('[{') || (isFirst && !/^\d/.test(path)))
+      ) {
+        throw new Error(anArray);
+      }
+      return `${value}`;
+    });
+  }
+
   return (lines) => {
     const { bytes } = lines;
     const { bounds, length } = lines.slices;
@@ -40,30 +71,15 @@ export function ndjsonParser(rules: KeyRules, field: string): Parser {
       const start = bounds[2 * index] + (isMarkAt(bytes, bounds[2 * index]) ? MARK_BYTES : 0);
       const end = bounds[2 * index + 1];
       if (trimmedStart(bytes, start, end) === end) continue;
-      const json = bytes.toString('utf8', start, end);
-      let value: unknown;
+      let parts: string[];
       try {
-        value = fieldOf(json, path) ?? '';
+        parts = partsOf(bytes.toString('utf8', start, end));
       } catch (error) {
-        throw new Error(
-          `${lines.placeOf(start)}: not JSON (${(error as Error).message}). --field needs one object on each line, as from jq -c`,
-        );
+        throw new Error(`${lines.placeOf(start)}: ${(error as Error).message}`);
       }
-      if (typeof value === 'object') {
-        throw new Error(
-          `${lines.placeOf(start)}: ${what} is an object or array. Give --field the path of a string or number`,
-        );
-      }
-      if (value === '' && json.startsWith('[{')) {
-        throw new Error(
-          `${lines.placeOf(start)}: an array, where --field needs one object on each line. Convert it with jq -c '.[]'`,
-        );
-      }
-      const key = rules.keyOf(`${value}`, what, lines, start);
-      if (key === undefined) continue;
-      keys.push(key);
-      records.push(start, lines.endOf(index));
+      isFirst = false;
+      found.push(parts, lines, start, lines.endOf(index));
     }
-    return { keys: keys.take(), records: records.take(bytes) };
+    return found.take(lines);
   };
 }

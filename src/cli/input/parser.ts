@@ -2,6 +2,9 @@
 import type { ByteSlices } from '../../hashing/byte-slices.js';
 import { warn } from '../io.js';
 import type { Lines } from './lines.js';
+import type { Reading } from './reading.js';
+import { KeyList, SliceList } from './slice-list.js';
+import { trimmedEnd, trimmedStart } from './white-space.js';
 
 /** The header of a table. */
 export interface TableHeader {
@@ -13,10 +16,14 @@ export interface TableHeader {
 
 /** The records of a block of lines. */
 export interface Records {
-  /** The key of each, as text. */
-  readonly keys: ByteSlices;
+  /** The parts of each one's key, as they were written. Those of one key need not be in the order of their buffer. */
+  readonly parts: ByteSlices;
+  /** The number of parts in each key. Empty if every key has one. */
+  readonly widths: readonly number[];
   /** Each as it came, with its line end. */
   readonly records: ByteSlices;
+  /** The others, which `--keep-missing` passes through, in the same buffer. */
+  readonly keyless: ByteSlices;
   /** With the first records of a table. */
   readonly header?: TableHeader;
 }
@@ -26,37 +33,37 @@ export type Parser = (lines: Lines) => Records | undefined;
 
 /** What is done about keys that are padded or missing. One object serves all of a command's files. */
 export class KeyRules {
-  readonly trim: boolean;
-  readonly #skipMissing: boolean;
+  readonly reading: Reading;
+  /** The records that were left out. */
+  skipped = 0;
+  readonly #canKeep: boolean;
   #firstPadded = '';
   #firstSkipped = '';
-  #skipped = 0;
 
-  constructor(trim: boolean, skipMissing: boolean) {
-    this.trim = trim;
-    this.#skipMissing = skipMissing;
+  /** `canKeep` says whether the command has `--keep-missing`. */
+  constructor(reading: Reading, canKeep: boolean) {
+    this.reading = reading;
+    this.#canKeep = canKeep;
   }
 
   /** Notes that the record at `offset` has white space around its key. */
   padded(lines: Lines, offset: number): void {
-    if (!this.trim) this.#firstPadded ||= lines.placeOf(offset);
+    this.#firstPadded ||= lines.placeOf(offset);
   }
 
-  /** The key for a record's `value`, or undefined to leave out a record that has none. `what` names the value. */
-  keyOf(value: string, what: string, lines: Lines, offset: number): string | undefined {
-    const trimmed = value.trim();
-    if (trimmed !== '') {
-      if (trimmed.length < value.length) this.padded(lines, offset);
-      return this.trim ? trimmed : value;
-    }
-    if (!this.#skipMissing) {
+  /** Whether to keep a record that lacks `what`. Throws unless an option says. */
+  keepsKeyless(what: string, lines: Lines, offset: number): boolean {
+    const { missing } = this.reading;
+    if (missing === 'keep') return true;
+    if (missing === 'fail') {
+      const other = this.#canKeep ? ', or --keep-missing to print them' : '';
       throw new Error(
-        `${lines.placeOf(offset)}: no key in ${what}. Pass --skip-missing to leave out such records`,
+        `${lines.placeOf(offset)}: no key in ${what}. Pass --skip-missing to leave out such records${other}`,
       );
     }
     this.#firstSkipped ||= lines.placeOf(offset);
-    this.#skipped++;
-    return undefined;
+    this.skipped++;
+    return false;
   }
 
   /** Warns of what was noted. White space in a key is more often a slip than meant. */
@@ -64,8 +71,61 @@ export class KeyRules {
     if (this.#firstPadded) {
       warn(`${this.#firstPadded}: white space at either end is part of the key. Pass --trim to drop it`);
     }
-    if (this.#skipped > 0) {
-      warn(`${this.#firstSkipped}: left out for having no key (${this.#skipped} in all)`);
+    if (this.skipped > 0) {
+      warn(`${this.#firstSkipped}: left out for having no key (${this.skipped} in all)`);
     }
+  }
+}
+
+/** `trim` for a string that has a character for each byte. */
+function trimBytes(value: string): string {
+  const bytes = Buffer.from(value, 'latin1');
+  const start = trimmedStart(bytes, 0, bytes.length);
+  return value.slice(start, trimmedEnd(bytes, start, bytes.length));
+}
+
+/** Collects records whose keys a parser has made strings of. */
+export class RecordList {
+  readonly #rules: KeyRules;
+  readonly #names: readonly string[];
+  readonly #parts = new KeyList();
+  readonly #records = new SliceList();
+  readonly #keyless = new SliceList();
+  #widths: number[] = [];
+
+  /** `names` says what each part is, for messages. With none the key is a whole row, whose cells may be blank or padded. */
+  constructor(rules: KeyRules, names: readonly string[]) {
+    this.#rules = rules;
+    this.#names = names;
+  }
+
+  /** Adds the record from `start` to `end`. It has no key if any named part is blank. */
+  push(values: string[], lines: Lines, start: number, end: number): void {
+    const rules = this.#rules;
+    const { trim, encoding, parts } = rules.reading;
+    const trimmed = values.map((value) => (encoding ? value.trim() : trimBytes(value)));
+    const lacking = this.#names[trimmed.indexOf('')];
+    if (lacking) {
+      if (rules.keepsKeyless(lacking, lines, start)) this.#keyless.push(start, end);
+      return;
+    }
+    for (let index = 0; index < values.length; index++) {
+      if (parts && !trim && trimmed[index].length < values[index].length) rules.padded(lines, start);
+      this.#parts.push((trim ? trimmed : values)[index], encoding ? 'utf8' : 'latin1');
+    }
+    if (parts !== 1) this.#widths.push(values.length);
+    this.#records.push(start, end);
+  }
+
+  /** The records so far, which are valid until the next `push`. The list starts anew. */
+  take({ bytes }: Lines): Records {
+    const widths = this.#widths;
+    this.#widths = [];
+    return {
+      parts: this.#parts.take(),
+      widths,
+      records: this.#records.take(bytes),
+      keyless: this.#keyless.take(bytes),
+    };
   }
 }

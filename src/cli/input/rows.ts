@@ -1,10 +1,13 @@
 // The one call to the CSV library.
 import { CsvError, parse } from 'csv-parse/sync';
-import type { Lines } from './lines.js';
+import { asLatin1, type Lines } from './lines.js';
 import { isMarkAt, MARK_BYTES } from './white-space.js';
 
 /** The separator of a table with one column. Text has no zero byte, so it splits nothing. */
 export const NO_SEPARATOR = '\0';
+
+/** A row is held as an array of strings, so this bounds the memory that one can take. */
+export const MAX_CELLS = 1000000;
 
 /** A row of a table, which takes several lines if a quoted cell does. */
 export interface Row {
@@ -33,6 +36,8 @@ export interface RowOptions {
   readonly trim: boolean;
   /** Whether a cell may be quoted. */
   readonly hasQuotes: boolean;
+  /** Gives a character for each byte, and then ends no row at a lone CR. */
+  readonly isBytes?: boolean;
   /** Stops after so many. */
   readonly limit?: number;
 }
@@ -40,10 +45,38 @@ export interface RowOptions {
 /** A cell that has one takes several lines. */
 export const LINE_END = /[\r\n]/;
 
+/** Throws for a row with too many cells, before the library makes them. */
+function checkWidths(lines: Lines, from: number, { separator, hasQuotes }: RowOptions): void {
+  const { text } = lines;
+  if (text.length - from < MAX_CELLS) return;
+  const mark = asLatin1(separator);
+  let [start, cells, isQuoted] = [from, 1, false];
+  for (let at = from; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') isQuoted = hasQuotes && !isQuoted;
+    else if (isQuoted) continue;
+    else if (character === '\n' || character === '\r') [start, cells] = [at + 1, 1];
+    else if (character === mark[0] && text.startsWith(mark, at) && ++cells > MAX_CELLS) {
+      throw new Error(
+        `${lines.placeOf(start)}: over the limit of 1,000,000 cells in a row. If ${JSON.stringify(separator)} is not the separator, pass --separator`,
+      );
+    }
+  }
+}
+
 /** The rows of a block from the byte at `from` on. */
-export function readRows({ bytes }: Lines, from: number, options: RowOptions): Rows {
-  const { separator, trim, hasQuotes, limit } = options;
-  const strict = { delimiter: separator, record_delimiter: ['\r\n', '\n', '\r'], trim, quote: hasQuotes };
+export function readRows(lines: Lines, from: number, options: RowOptions): Rows {
+  checkWidths(lines, from, options);
+  const { bytes } = lines;
+  const { separator, trim, hasQuotes, isBytes, limit } = options;
+  const strict = {
+    delimiter: Buffer.from(separator),
+    quote: hasQuotes,
+    // In Latin-1, the library would trim bytes that are halves of characters.
+    ...(isBytes
+      ? { encoding: 'latin1' as const, record_delimiter: ['\r\n', '\n'] }
+      : { trim, record_delimiter: ['\r\n', '\n', '\r'] }),
+  };
   // People write 5" disk without quoting it, and leave off a row's empty cells.
   const lenient = { ...strict, relax_quotes: true, relax_column_count: true };
   const rows: Row[] = [];

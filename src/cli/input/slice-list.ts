@@ -1,5 +1,8 @@
 import { ByteSlices } from '../../hashing/byte-slices.js';
 
+/** No slices. */
+export const NO_SLICES = new ByteSlices(new Uint8Array(0), new Int32Array(0), 0);
+
 /** Collects ranges of a buffer. Its memory serves one batch after another. */
 export class SliceList {
   length = 0;
@@ -30,12 +33,13 @@ export class KeyList {
   #bytes = Buffer.alloc(0);
   #end = 0;
 
-  push(key: string): void {
+  /** In `latin1`, each character is one byte. */
+  push(key: string, encoding: 'utf8' | 'latin1' = 'utf8'): void {
     const start = this.#end;
     // A UTF-16 unit takes at most three bytes.
     const room = start + 3 * key.length;
     if (room > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes], room + this.#bytes.length);
-    this.#end += this.#bytes.write(key, start);
+    this.#end += this.#bytes.write(key, start, encoding);
     this.#slices.push(start, this.#end);
   }
 
@@ -51,4 +55,11 @@ const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
 /** One slice as a string. */
 export function textAt({ bytes, bounds }: ByteSlices, index: number): string {
   return decoder.decode(bytes.subarray(bounds[2 * index], bounds[2 * index + 1]));
+}
+
+/** The bytes of all the slices. */
+export function totalLength({ bounds, length }: ByteSlices): number {
+  let total = 0;
+  for (let at = 0; at < 2 * length; at += 2) total += bounds[at + 1] - bounds[at];
+  return total;
 }

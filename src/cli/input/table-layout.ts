@@ -1,22 +1,14 @@
-// Finds the separator, the header and the key's column from the first rows of a table.
+// Finds the separator, the header and the key's columns from the first rows of a table.
 import { warn } from '../io.js';
 import type { Lines } from './lines.js';
+import type { Column, Reading, TableOptions } from './reading.js';
 import { NO_SEPARATOR, quoteError, type Row, type Rows, readRows } from './rows.js';
-
-/** What the options say of a table. */
-export interface TableOptions {
-  /** A name in the header, or a position from 1. */
-  readonly column: string | number;
-  readonly separator: string | undefined;
-  readonly hasHeader: boolean;
-  readonly hasQuotes: boolean;
-}
 
 /** How one file is laid out. */
 export interface TableLayout {
   readonly separator: string;
-  /** From 0. */
-  readonly column: number;
+  /** Those of the key, from 0. With none, it is the whole row. */
+  readonly columns: readonly number[];
   readonly header: Row | undefined;
   /** Where the records start. */
   readonly start: number;
@@ -34,8 +26,10 @@ const SEPARATOR_LINE = /^(?:\xef\xbb\xbf)?"?sep=([ -~\t])"?(?:\r\n?|\n)/i;
 /** A number, an address, a URL or a hash. */
 const UNLIKE_A_NAME = /^\d+$|@|:\/\/|^[\da-f-]{16,}$/i;
 
+type Found = Pick<TableLayout, 'separator' | 'header'>;
+
 /** The first rows as one separator splits them. */
-interface Reading extends Rows {
+interface Split extends Rows {
   readonly separator: string;
 }
 
@@ -47,27 +41,44 @@ export function plainName(name: string): string {
     .replace(/[\s_-]/g, '');
 }
 
-function columnNamed(name: string, { cells, start }: Row, lines: Lines): number {
+/** Where a column is, from 0. `option` is for messages. */
+function indexOf(
+  { text: name, position }: Column,
+  header: Row | undefined,
+  option: string,
+  lines: Lines,
+): number {
+  const { cells, start } = header ?? { cells: [], start: 0 };
+  if (position) {
+    const namesake = cells.findIndex((cell) => cell.trim() === name);
+    if (namesake >= 0 && namesake !== position - 1) {
+      const remedy = option === '--column' ? `--column-name ${name}` : `${option} ${namesake + 1}`;
+      warn(
+        `${lines.placeOf(start)}: ${option} ${name} is the column at position ${position}. For the one with that name, pass ${remedy}`,
+      );
+    }
+    return position - 1;
+  }
   const where = (same: (cell: string) => boolean): number[] =>
     cells.flatMap((cell, index) => (same(cell) ? [index] : []));
   const exact = where((cell) => cell.trim() === name);
   const columns = exact.length > 0 ? exact : where((cell) => plainName(cell) === plainName(name));
   if (columns.length === 1) return columns[0];
   throw new Error(
-    `${lines.placeOf(start)}: columns ${columns.map((index) => index + 1).join(' and ')} are named ${JSON.stringify(name)}. Give --column a number`,
+    `${lines.placeOf(start)}: columns ${columns.map((index) => index + 1).join(' and ')} are named ${JSON.stringify(name)}. Give ${option} a number`,
   );
 }
 
-/** The header is the first row that has the name. Rows above it are titles. */
-function layoutByName(
-  name: string,
-  readings: Reading[],
-  lines: Lines,
-): Omit<TableLayout, 'start'> | undefined {
+function hasName({ cells }: Row, name: string): boolean {
   const wanted = plainName(name);
-  const matches = readings.flatMap(({ separator, rows }) =>
+  return cells.some((cell) => plainName(cell) === wanted);
+}
+
+/** The header is the first row that has the names. Rows above it are titles. */
+function headerByNames(names: string[], splits: Split[], option: string, lines: Lines): Found | undefined {
+  const matches = splits.flatMap(({ separator, rows }) =>
     rows
-      .filter(({ cells }) => cells.some((cell) => plainName(cell) === wanted))
+      .filter((row) => names.every((name) => hasName(row, name)))
       .map((header) => ({ separator, header, first: rows[0] })),
   );
   // A row that has nothing but the name may be a title.
@@ -81,11 +92,11 @@ function layoutByName(
   if (!best) return undefined;
   if (best.first !== best.header && best.first.width >= best.header.width) {
     warn(
-      `${lines.placeOf(best.header.start)}: taken as the header, and the rows above it as titles. Check --column`,
+      `${lines.placeOf(best.header.start)}: taken as the header, and the rows above it as titles. Check ${option}`,
     );
   }
-  const separator = best.header.cells.length === 1 && readings.length > 1 ? NO_SEPARATOR : best.separator;
-  return { separator, header: best.header, column: columnNamed(name, best.header, lines) };
+  const separator = best.header.cells.length === 1 && splits.length > 1 ? NO_SEPARATOR : best.separator;
+  return { separator, header: best.header };
 }
 
 /** The commonest of `values`, the larger on a tie, and the share that have it. */
@@ -95,79 +106,121 @@ export function commonest(values: number[]): { value: number; share: number } {
   return tallies.sort((a, b) => b.share - a.share || b.value - a.value)[0] ?? { value: 0, share: 0 };
 }
 
-/** The readings that split the most rows into one number of cells, over 1. */
-function evenest(readings: Reading[]): Reading[] {
-  const shares = readings.map(({ rows }) => {
+/** The splits that split the most rows into one number of cells, over 1. */
+function evenest(splits: Split[]): Split[] {
+  const shares = splits.map(({ rows }) => {
     const counts = rows.map(({ cells }) => cells.length);
     const split = counts.filter((count) => count > 1);
     return 2 * split.length > counts.length ? (commonest(split).share * split.length) / counts.length : 0;
   });
-  return readings.filter((_, index) => shares[index] > 0 && shares[index] === Math.max(...shares));
+  return splits.filter((_, index) => shares[index] > 0 && shares[index] === Math.max(...shares));
 }
 
 /**
  * Without a name to look for, the header is the first row that is over half as wide as most. It may leave columns
  * unnamed, and to take it for a title would lose the record below it.
  */
-function headerByWidth(rows: Row[], column: number, lines: Lines): Row {
+function headerByWidth(rows: Row[], columns: readonly Column[], option: string, lines: Lines): Row {
   const { value: width } = commonest(rows.map((row) => row.width));
   const header = rows.find((row) => 2 * row.width > width) as Row;
-  if (header !== rows[0] || header.width < width || UNLIKE_A_NAME.test(header.cells[column]?.trim() ?? '')) {
+  const names =
+    columns.length > 0 ? columns.map(({ position = 0 }) => header.cells[position - 1] ?? '') : header.cells;
+  if (header !== rows[0] || header.width < width || names.some((name) => UNLIKE_A_NAME.test(name.trim()))) {
+    const remedy = columns.length > 0 ? `Give ${option} a name, or pass` : 'If it is a record, pass';
     warn(
-      `${lines.placeOf(header.start)}: taken as the header, and the keys start below it. Give --column a name, or pass --no-header`,
+      `${lines.placeOf(header.start)}: taken as the header, and the keys start below it. ${remedy} --no-header`,
     );
   }
   return header;
 }
 
-function noSuchColumn(name: string, readings: Reading[], lines: Lines): Error {
-  const { rows } = evenest(readings)[0] ?? readings[0];
+function noSuchColumn(names: string[], splits: Split[], option: string, lines: Lines): Error {
+  const { rows } = evenest(splits)[0] ?? splits[0];
   const { value: width } = commonest(rows.map((row) => row.width));
-  const cells = rows.find((row) => row.width >= width)?.cells ?? [];
-  const found = cells.map((cell) => JSON.stringify(cell)).join(', ');
+  const header = rows.find((row) => row.width >= width);
+  const name = names.find((each) => !header || !hasName(header, each));
+  const found = (header?.cells ?? []).map((cell) => JSON.stringify(cell)).join(', ');
   return new Error(
-    `${lines.fileName} has no column ${JSON.stringify(name)}, only ${found.slice(0, 300)}. Check --column and --separator`,
+    `${lines.fileName} has no column ${JSON.stringify(name)}, only ${found.slice(0, 300)}. Check ${option} and --separator`,
   );
 }
 
+/** A wrong guess cuts keys short, which makes different ones the same. So it is named where only an even count speaks for it. */
+function nameDoubtfulGuess({ separator, rows }: Split, hasHeader: boolean, lines: Lines): void {
+  const isLikeProse = rows.every(({ start, end }) => lines.text.slice(start, end).includes(`${separator} `));
+  if (isLikeProse || (!hasHeader && ';|'.includes(separator))) {
+    warn(
+      `${lines.fileName}: the separator is taken to be ${JSON.stringify(separator)}. If it is, or is another, pass --separator`,
+    );
+  }
+}
+
+/** Without a name to look for, the separator is the one that splits the rows most evenly. */
+function layoutByWidth(
+  options: TableOptions,
+  splits: Split[],
+  option: string,
+  lines: Lines,
+): Found | undefined {
+  const { columns, hasHeader } = options;
+  const isGuessed = splits.length > 1;
+  const candidates = isGuessed ? evenest(splits) : splits;
+  const { separator, rows } = candidates[0] ?? { ...splits[0], separator: NO_SEPARATOR };
+  // Two rows that agree are enough, so that a slow stream is not held back.
+  const isPlain = candidates.length === 1 && rows.length > 1 && rows[0].width === rows[1].width;
+  if (!isPlain && !isAllThereIs(lines)) return undefined;
+  if (candidates.length > 1) {
+    const choices = candidates.map((split) => JSON.stringify(split.separator)).join(' or ');
+    throw new Error(`${lines.fileName}: the separator could be ${choices}. Pass --separator`);
+  }
+  const beyond = columns.find(({ position }) => position !== 1);
+  if (separator === NO_SEPARATOR && beyond) {
+    const named = rows[0]?.cells[0].trim() === beyond.text ? ', or --column-name if that is its name' : '';
+    throw new Error(
+      `${lines.fileName} has no column ${beyond.position}, as no separator was found. Pass --separator${named}`,
+    );
+  }
+  if (isGuessed && candidates.length > 0 && columns.length > 0)
+    nameDoubtfulGuess(candidates[0], hasHeader, lines);
+  return { separator, header: hasHeader ? headerByWidth(rows, columns, option, lines) : undefined };
+}
+
+/** Whether no more rows would be looked at. */
+function isAllThereIs(lines: Lines): boolean {
+  return lines.isLast || lines.slices.length > SAMPLE_ROWS;
+}
+
 /** The layout of the table that starts with `lines`, or undefined if it takes more rows to tell. */
-export function findLayout(lines: Lines, options: TableOptions, trim: boolean): TableLayout | undefined {
-  const { column, hasHeader, hasQuotes } = options;
+export function findLayout(lines: Lines, options: TableOptions, reading: Reading): TableLayout | undefined {
+  const { columns, hasHeader, hasQuotes } = options;
+  const option = `${reading.optionPrefix}column`;
   const [separatorLine = '', stated] = SEPARATOR_LINE.exec(lines.text) ?? [];
   const start = separatorLine.length;
   const known = options.separator ?? stated;
-  if (known && !hasHeader) return { separator: known, column: +column - 1, header: undefined, start };
-
-  const readings = (known ? [known] : COMMON_SEPARATORS).map((separator) => ({
+  const layoutOf = ({ separator, header }: Found): TableLayout => ({
     separator,
-    ...readRows(lines, start, { separator, trim, hasQuotes, limit: SAMPLE_ROWS }),
+    header,
+    columns: columns.map((column) => indexOf(column, header, option, lines)),
+    start: header?.end ?? start,
+  });
+  if (known && !hasHeader) return layoutOf({ separator: known, header: undefined });
+
+  const splits = (known ? [known] : COMMON_SEPARATORS).map((separator) => ({
+    separator,
+    ...readRows(lines, start, { separator, trim: reading.trim, hasQuotes, limit: SAMPLE_ROWS }),
   }));
-  const isAllThereIs = lines.isLast || lines.slices.length > SAMPLE_ROWS;
-  if (readings.every(({ rows }) => rows.length === 0)) {
-    if (isAllThereIs && readings[0].fault) throw quoteError(lines, readings[0].end);
+  if (splits.every(({ rows }) => rows.length === 0)) {
+    if (isAllThereIs(lines) && splits[0].fault) throw quoteError(lines, splits[0].end);
     // Blank rows need not come again.
-    if (!readings[0].fault && !stated) lines.usedBytes = readings[0].end;
+    if (!splits[0].fault && !stated) lines.usedBytes = splits[0].end;
     return undefined;
   }
 
-  if (typeof column === 'string') {
-    const layout = layoutByName(column, readings, lines);
-    if (!layout && isAllThereIs) throw noSuchColumn(column, readings, lines);
-    return layout && { ...layout, start: (layout.header as Row).end };
-  }
-
-  const candidates = known ? readings : evenest(readings);
-  const { separator, rows } = candidates[0] ?? { ...readings[0], separator: NO_SEPARATOR };
-  // Two rows that agree are enough, so that a slow stream is not held back.
-  const isPlain = candidates.length === 1 && rows.length > 1 && rows[0].width === rows[1].width;
-  if (!isPlain && !isAllThereIs) return undefined;
-  if (candidates.length > 1) {
-    const choices = candidates.map((reading) => JSON.stringify(reading.separator)).join(' or ');
-    throw new Error(`${lines.fileName}: the separator could be ${choices}. Pass --separator`);
-  }
-  if (separator === NO_SEPARATOR && column > 1) {
-    throw new Error(`${lines.fileName} has no column ${column}, as no separator was found. Pass --separator`);
-  }
-  const header = hasHeader ? headerByWidth(rows, column - 1, lines) : undefined;
-  return { separator, column: column - 1, header, start: header?.end ?? start };
+  const names = columns.flatMap(({ text, position }) => (position ? [] : [text]));
+  const found =
+    names.length > 0
+      ? headerByNames(names, splits, option, lines)
+      : layoutByWidth(options, splits, option, lines);
+  if (!found && isAllThereIs(lines)) throw noSuchColumn(names, splits, option, lines);
+  return found && layoutOf(found);
 }

@@ -1,13 +1,10 @@
 import { warn } from '../io.js';
-import { type Lines, nextIndex } from './lines.js';
-import type { KeyRules, Records, TableHeader } from './parser.js';
-import { LINE_END, quoteError, type Row, readRows } from './rows.js';
-import { KeyList, SliceList } from './slice-list.js';
-import { findLayout, plainName, type TableLayout, type TableOptions } from './table-layout.js';
-import { trimmedEnd, trimmedStart } from './white-space.js';
-
-/** Text in the form of `Lines.text`. */
-const asLatin1 = (text: string): string => Buffer.from(text).toString('latin1');
+import type { Lines } from './lines.js';
+import { type KeyRules, RecordList, type Records, type TableHeader } from './parser.js';
+import { PlainRows } from './plain-rows.js';
+import type { TableOptions } from './reading.js';
+import { LINE_END, quoteError, type Row, type RowOptions, readRows } from './rows.js';
+import { findLayout, plainName, type TableLayout } from './table-layout.js';
 
 function headerOf(row: Row, separator: string, lines: Lines): TableHeader {
   return {
@@ -26,81 +23,69 @@ function hasRowsInCell(cells: string[], separator: string): boolean {
   return lines.every((line) => line === '' || line.split(separator).length === cells.length);
 }
 
-/** Reads the records of one CSV or TSV file, whose keys are in one column. */
+/** A row's cells, as many as the header has. Exports differ in whether they write a row's last, empty cells. */
+function wholeRow({ cells, width }: Row, header: Row | undefined): string[] {
+  if (!header) return cells;
+  return Array.from({ length: Math.max(width, header.cells.length) }, (_, index) => cells[index] ?? '');
+}
+
+/** What is known of a file once its layout is. */
+interface Table extends TableLayout {
+  readonly rowOptions: RowOptions;
+  readonly plainRows: PlainRows;
+}
+
+/** Reads the records of one CSV or TSV file. */
 export class TableParser {
   readonly #rules: KeyRules;
   readonly #options: TableOptions;
-  readonly #keysInPlace = new SliceList();
-  readonly #keys = new KeyList();
-  readonly #records = new SliceList();
-  #layout: TableLayout | undefined;
+  readonly #found: RecordList;
+  #table: Table | undefined;
   #hasWarnedOfWidth = false;
   #hasWarnedOfQuote = false;
 
   constructor(rules: KeyRules, options: TableOptions) {
     this.#rules = rules;
     this.#options = options;
+    const names = options.columns.map(({ text, position }) => `column ${position ?? JSON.stringify(text)}`);
+    this.#found = new RecordList(rules, names);
   }
 
   /** The records of the file's next block, or nothing until its layout is known. */
   parse(lines: Lines): Records | undefined {
-    if (this.#layout) return this.#plainRecords(lines, this.#layout) ?? this.#parsed(lines, this.#layout, 0);
+    if (this.#table) return this.#table.plainRows.parse(lines) ?? this.#parsed(lines, this.#table, 0);
     lines.usedBytes = 0;
-    this.#layout = findLayout(lines, this.#options, this.#rules.trim);
-    if (!this.#layout) return undefined;
-    const { header, separator, start } = this.#layout;
+    const { reading } = this.#rules;
+    const layout = findLayout(lines, this.#options, reading);
+    if (!layout) return undefined;
+    const { separator, start } = layout;
+    const rowOptions = {
+      separator,
+      trim: reading.trim,
+      hasQuotes: this.#options.hasQuotes,
+      isBytes: !reading.encoding,
+    };
+    // Again, in the form of the rows that it is compared with.
+    const header = layout.header && readRows(lines, layout.header.start, { ...rowOptions, limit: 1 }).rows[0];
+    this.#table = {
+      ...layout,
+      header,
+      rowOptions,
+      plainRows: new PlainRows({ ...layout, header }, rowOptions),
+    };
     return {
-      ...this.#parsed(lines, this.#layout, start),
-      header: header && headerOf(header, separator, lines),
+      ...this.#parsed(lines, this.#table, start),
+      header: layout.header && headerOf(layout.header, separator, lines),
     };
   }
 
-  /**
-   * Finds the keys in place, with no string for each cell, if the block has no quote and no row that calls for a
-   * decision. That is every block of a typical dump, and the CSV library takes many times as long as the filter.
-   */
-  #plainRecords(lines: Lines, { separator, column, header }: TableLayout): Records | undefined {
-    const { bytes, text } = lines;
-    if ((this.#options.hasQuotes && text.includes('"')) || text.includes('\xef\xbb\xbf')) return undefined;
-    const { bounds, length } = lines.slices;
-    const mark = asLatin1(separator);
-    const name = asLatin1(header?.cells[column] ?? '');
-    const lastCell = header ? header.cells.length - 1 : Number.POSITIVE_INFINITY;
-    let next = nextIndex(text, mark, 0);
-    let index = 0;
-    for (; index < length; index++) {
-      const start = bounds[2 * index];
-      const end = bounds[2 * index + 1];
-      if (start === end) continue;
-      let keyStart = column === 0 ? start : end;
-      let keyEnd = end;
-      let cell = 0;
-      for (; next < end; next = nextIndex(text, mark, next + mark.length)) {
-        if (cell === column) keyEnd = next;
-        if (++cell === column) keyStart = next + mark.length;
-      }
-      const isPlain =
-        cell <= lastCell &&
-        keyStart < keyEnd &&
-        trimmedStart(bytes, keyStart, keyEnd) === keyStart &&
-        trimmedEnd(bytes, keyStart, keyEnd) === keyEnd &&
-        !(keyEnd - keyStart === name.length && text.startsWith(name, keyStart));
-      if (!isPlain) break;
-      this.#keysInPlace.push(keyStart, keyEnd);
-      this.#records.push(start, lines.endOf(index));
-    }
-    const found = { keys: this.#keysInPlace.take(bytes), records: this.#records.take(bytes) };
-    return index === length ? found : undefined;
-  }
-
-  #parsed(lines: Lines, { separator, column, header }: TableLayout, from: number): Records {
-    const { hasQuotes } = this.#options;
-    const { rows, end, fault } = readRows(lines, from, { separator, trim: this.#rules.trim, hasQuotes });
-    const what = `column ${JSON.stringify(this.#options.column)}`;
-    for (const { cells, width, start, end } of rows) {
+  #parsed(lines: Lines, { separator, columns, header, rowOptions }: Table, from: number): Records {
+    const { rows, end, fault } = readRows(lines, from, rowOptions);
+    for (const row of rows) {
+      const { cells, width, start } = row;
       // Files joined with `cat` repeat their header. In a single column it could as well be a key.
       if (header && header.width > 1 && header.cells.every((name, at) => name === cells[at])) continue;
-      if (header && width > header.cells.length && !this.#hasWarnedOfWidth) {
+      if (header && columns.length > 0 && width > header.cells.length && !this.#hasWarnedOfWidth) {
         this.#hasWarnedOfWidth = true;
         warn(
           `${lines.placeOf(start)}: more cells than the header has, so the key may be the wrong one. Quote each cell that holds the separator, or check --separator`,
@@ -112,13 +97,13 @@ export class TableParser {
           `${lines.placeOf(start)}: a quoted cell has lines that look like rows, and their keys are not read. Pass --no-quotes if this file quotes no cells`,
         );
       }
-      const key = this.#rules.keyOf(cells[column] ?? '', what, lines, start);
-      if (key === undefined) continue;
-      this.#keys.push(key);
-      this.#records.push(start, end);
+      const values =
+        columns.length > 0 ? columns.map((column) => cells[column] ?? '') : wholeRow(row, header);
+      this.#found.push(values, lines, start, row.end);
     }
     if (fault === 'stray' || (fault && lines.isLast)) throw quoteError(lines, end);
+    if (fault) lines.openQuote = quoteError(lines, end);
     lines.usedBytes = end;
-    return { keys: this.#keys.take(), records: this.#records.take(lines.bytes) };
+    return this.#found.take(lines);
   }
 }

@@ -1,4 +1,4 @@
-// What `String.prototype.trim` drops, found in valid UTF-8 without making a string.
+// What `String.prototype.trim` drops, found in UTF-8, or in bytes that are partly that, without making a string.
 
 /** The length of a byte-order mark in UTF-8. */
 export const MARK_BYTES = 3;
@@ -22,6 +22,7 @@ function spaceAt(bytes: Uint8Array, at: number): number {
   if (lead < 0x80) return lead === 32 || (lead >= 9 && lead <= 13) ? 1 : 0;
   if (lead === 0xc2) return bytes[at + 1] === 0xa0 ? 2 : 0;
   if (lead < 0xe1 || (lead > 0xe3 && lead !== 0xef)) return 0;
+  if (bytes[at + 1] >> 6 !== 2 || bytes[at + 2] >> 6 !== 2) return 0;
   const code = ((lead & 15) << 12) | ((bytes[at + 1] & 63) << 6) | (bytes[at + 2] & 63);
   return (code >= 0x2000 && code <= 0x200a) || WIDE_SPACES.has(code) ? 3 : 0;
 }
@@ -42,8 +43,8 @@ export function trimmedEnd(bytes: Uint8Array, start: number, end: number): numbe
   let at = end;
   while (at > start) {
     let lead = at - 1;
-    while ((bytes[lead] & 0xc0) === 0x80) lead--;
-    if (spaceAt(bytes, lead) === 0) break;
+    while (lead > start && bytes[lead] >> 6 === 2) lead--;
+    if (lead + spaceAt(bytes, lead) !== at) break;
     at = lead;
   }
   return at;

@@ -1,0 +1,103 @@
+// Makes batches of the blocks of a command's files, with what belongs above them in the output.
+import type { ByteSlices } from '../../hashing/byte-slices.js';
+import type { InputFile } from './chunks.js';
+import { Hints } from './hints.js';
+import { KeyMaker } from './keys.js';
+import { readLines } from './lines.js';
+import { listParser } from './list.js';
+import { ndjsonParser } from './ndjson.js';
+import { KeyRules, type Parser, type Records, type TableHeader } from './parser.js';
+import type { Reading } from './reading.js';
+import { TableParser } from './table.js';
+import { isMarkAt } from './white-space.js';
+
+/** Some records and their keys. It is valid until the next is read. */
+export interface Batch extends Records {
+  /** The keys as filters take them. */
+  readonly keys: ByteSlices;
+  /** What belongs above these records in the output: a byte-order mark, and a table's header. */
+  readonly preamble?: Uint8Array;
+  /** Names record `index` for a message. */
+  placeOf(index: number): string;
+}
+
+/** What a command does with its input. */
+export interface Purpose {
+  /** What it prints as it reads. `'keys'` is as `'records'`, but for a list it is the bare keys. */
+  readonly prints?: 'records' | 'keys' | 'answers';
+  /** A whole row is a sensible key, so a table without `--column` gets no warning. */
+  readonly takesWholeRows?: boolean;
+  /** Why integers among the keys call for a warning, if they do. */
+  readonly integerAdvice?: string;
+  /** What comes before `column` and `field` in the names of this input's options, if not `--`. */
+  readonly optionPrefix?: string;
+}
+
+/** Reads one file after another. */
+export class BatchReader {
+  readonly rules: KeyRules;
+  readonly #reading: Reading;
+  readonly #prints: Purpose['prints'];
+  readonly #keyMaker: KeyMaker;
+  readonly #hints: Hints;
+  #firstFile: InputFile | undefined;
+  #firstHeader: (TableHeader & { fileName: string }) | undefined;
+
+  constructor(reading: Reading, purpose: Purpose) {
+    this.rules = new KeyRules(reading, !!purpose.prints);
+    this.#reading = reading;
+    this.#prints = purpose.prints;
+    this.#keyMaker = new KeyMaker(reading);
+    this.#hints = new Hints(reading, purpose);
+  }
+
+  async *batchesOf(file: InputFile): AsyncGenerator<Batch> {
+    const { table, fields, encoding } = this.#reading;
+    const parse = this.#newParser();
+    const watch = this.#hints.watcher(file.name);
+    this.#firstFile ??= file;
+    // Excel needs the mark to read the output as UTF-8.
+    let needsMark = file === this.#firstFile && !!(table || fields || this.#prints !== 'keys');
+    for await (const lines of readLines(file.name, file.chunks(encoding), this.#reading)) {
+      needsMark &&= lines.firstLine === 1 && isMarkAt(lines.bytes, 0);
+      const found = parse(lines);
+      if (!found) continue;
+      watch(lines, found);
+      const { parts, widths, records, keyless, header } = found;
+      const above = needsMark ? [Buffer.from('\ufeff') as Uint8Array] : [];
+      needsMark = false;
+      if (header && this.#isFirstHeader(header, file.name)) above.push(header.bytes);
+      const preamble = above.length > 0 ? Buffer.concat(above) : undefined;
+      const placeOf = (index: number): string => lines.placeOf(records.bounds[2 * index]);
+      yield {
+        keys: this.#keyMaker.keysOf(found, placeOf),
+        parts,
+        widths,
+        records,
+        keyless,
+        placeOf,
+        preamble,
+      };
+    }
+  }
+
+  #newParser(): Parser {
+    const { table, fields } = this.#reading;
+    if (fields) return ndjsonParser(this.rules, fields);
+    if (!table) return listParser(this.rules, this.#prints === 'keys');
+    const parser = new TableParser(this.rules, table);
+    return (lines) => parser.parse(lines);
+  }
+
+  #isFirstHeader(header: TableHeader, fileName: string): boolean {
+    const first = this.#firstHeader;
+    this.#firstHeader ??= { ...header, fileName };
+    const isPrinted = this.#prints === 'records' || this.#prints === 'keys';
+    if (first && isPrinted && first.signature !== header.signature) {
+      throw new Error(
+        `${fileName} has other columns or another separator than ${first.fileName}, so their rows cannot be printed under one header`,
+      );
+    }
+    return !first;
+  }
+}

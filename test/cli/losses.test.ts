@@ -1,0 +1,193 @@
+// Input that could lose a record in silence. Each is read whole, or gets a warning or an error that names the remedy.
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import zlib, { gzipSync } from 'node:zlib';
+import { describe, expect, it } from 'vitest';
+import { read, world } from './reader.js';
+import { CLI, ids, pathOf, put, run } from './support.js';
+
+const linesOf = (keys) => `${keys.join('\n')}\n`;
+const oneWarning = (pattern) => [expect.stringMatching(pattern)];
+
+describe('a warning', () => {
+  it.each([
+    ['a\nb\rc\nd\rc\n', {}, /line 2: a CR ends this record.*--bytes/],
+    ['k,v\n1,b\rc,2\n', { column: 'k' }, /line 2: a CR ends this record/],
+    ['n,01,02\na,x,p\nb,x,q\n', { column: '02' }, /--column-name 02/],
+    ['x (a; b)\nx (a; c)\n', { column: '1', 'no-header': true }, /separator is taken to be ";"/],
+    ['a|b\na|c\n', { column: '1', 'no-header': true }, /separator is taken to be "\|"/],
+    ['Family, given\nDoe, J\n', { column: '1' }, /separator is taken to be ","/],
+    [
+      `${'ab'.repeat(16)}\n${'ab'.repeat(20)}\n${'ab'.repeat(32)}\n`,
+      { hex: true },
+      /line 2: .* 40 digits.* 32/,
+    ],
+    ['a\n', { encoding: 'big5-hkscs' }, /iconv/],
+    ['a\n', { encoding: 'euc-kr' }, /iconv/],
+  ])('is given for %j with %j', async (text, options, warning) => {
+    for (world.readBytes of [Number.POSITIVE_INFINITY, 3]) {
+      const { warnings } = await read(text, options);
+      expect(warnings.filter((each) => !/taken as the header/.test(each))).toEqual(oneWarning(warning));
+    }
+  });
+
+  it.each([
+    ['a\rb\rc', {}],
+    ['a\r\nb\n', {}],
+    ['a\r\r\nb\r\r\n', {}],
+    ['k,v\r1,"b\nc"\r2,d\r', { column: 'k' }],
+    ['k,v\n1,"b\rc"\n2,d\n', { column: 'k' }],
+    ['n,01,02\na,x,p\n', { 'column-name': '02' }],
+    ['a,b\na,c\n', { column: '1', 'no-header': true }],
+    ['x (a; b)\nx (a; c)\n', { column: '1', 'no-header': true, separator: ';' }],
+    ['a\n', { encoding: 'shift_jis' }],
+  ])('is not given for %j with %j', async (text, options) => {
+    for (const prints of ['records', 'keys'])
+      expect((await read(text, options, { prints })).warnings).toEqual([]);
+  });
+
+  it('names --all-columns for cells of several lines, which then keeps each row whole', () => {
+    const csv = 'id,t\n1,"a\nb"\n2,"a\nb"\n';
+    expect(run('dedupe', csv).stderr).toMatch(/--all-columns/);
+    expect(run('dedupe --all-columns', `${csv}"1","a\nb"\n`)).toEqual({ status: 0, stdout: csv, stderr: '' });
+  });
+
+  it('is given for two values of an option that takes one', () => {
+    expect(run('dedupe --column a --separator , --separator ;', 'a;b\n1;x\n1;y\n')).toEqual({
+      status: 0,
+      stdout: 'a;b\n1;x\n',
+      stderr: expect.stringMatching(/--separator takes one value.*";"/),
+    });
+    expect(run('dedupe --trim --trim --encoding utf-8 --encoding utf-8', 'a\n').stderr).toBe('');
+  });
+});
+
+describe('query', () => {
+  const digests = (from, count) =>
+    Array.from({ length: count }, (_, index) =>
+      createHash('md5')
+        .update(`${from + index}`)
+        .digest('hex'),
+    );
+
+  it.each(['', ' --paged'])('names --hex if the filter was built the other way%s', (paged) => {
+    run(`build - -o bytes.bin --hex${paged}`, linesOf(digests(0, 1000)));
+    run(`build - -o text.bin${paged}`, linesOf(digests(0, 1000)));
+    const some = linesOf(digests(900, 2000));
+    expect(run('query bytes.bin -c', some).stderr).toMatch(
+      /has 1\d\d of the absent keys as bytes.*Pass --hex/,
+    );
+    expect(run(`query bytes.bin ${digests(0, 1)}`)).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/Pass --hex/),
+    });
+    expect(run('query text.bin -c --hex', some).stderr).toMatch(/Leave out --hex/);
+    for (const line of ['query bytes.bin -c --hex', 'query text.bin -c'])
+      expect(run(line, some).stderr).toBe('');
+  });
+
+  it('says about how many records -v has held back', () => {
+    const keys = ids(120_000);
+    run('build - -o list.bin', linesOf(keys.slice(0, 20_000)));
+    const { stdout, stderr } = run('query list.bin -v -c', linesOf(keys));
+    const said = Number(/about ([\d,]+) absent records.*match -v/.exec(stderr)[1].replace(',', ''));
+    // Four standard deviations of a count near 1,000.
+    expect(Math.abs(100_000 - Number(stdout) - said)).toBeLessThan(4 * Math.sqrt(1000));
+    run('build - -o list.bin --error-rate 1e-9', linesOf(keys.slice(0, 20_000)));
+    expect(run('query list.bin -v -c', linesOf(keys))).toEqual({ status: 0, stdout: '100000\n', stderr: '' });
+  });
+
+  it("measures that rate for another system's filter", async () => {
+    const { GuavaFilter } = await import('might-contain/formats');
+    const filter = GuavaFilter.create(1000, 0.03);
+    filter.addAll(ids(1000));
+    put('guava.bin', filter.toBytes());
+    expect(run('query guava.bin --format guava -v -c', linesOf(ids(11_000))).stderr).toMatch(
+      /about [23]\d\d absent/,
+    );
+  });
+});
+
+describe('compressed input', () => {
+  const keys = ids(60_000);
+  const halves = [linesOf(keys.slice(0, 40_000)), linesOf(keys.slice(40_000))];
+  const { zstdCompressSync } = zlib;
+
+  describe.each([
+    ['gzip', gzipSync],
+    ['zstd', zstdCompressSync],
+  ])('by %s', (name, compress) => {
+    it.runIf(compress)(
+      'is read whole, whatever lies between its members and however it arrives',
+      async () => {
+        // Only gzip allows padding.
+        const paddings = name === 'gzip' ? [2, 0, 200_000] : [0];
+        for (const padding of paddings) {
+          const file = Buffer.concat(halves.flatMap((half) => [compress(half), Buffer.alloc(padding)]));
+          expect((await read(file)).keys).toEqual(keys);
+        }
+        const small = Buffer.concat([
+          compress('1\n'),
+          Buffer.alloc(paddings[0]),
+          compress('2\n'),
+          compress('3\n'),
+        ]);
+        for (world.readBytes = 1; world.readBytes <= small.length; world.readBytes++) {
+          expect((await read(small)).keys).toEqual(['1', '2', '3']);
+        }
+      },
+    );
+
+    it.runIf(compress)('is refused if it is cut short, or goes on with something else', async () => {
+      const [large, small] = [compress(halves[0]), compress('alice\nbob\n')];
+      const cuts = Array.from({ length: small.length - 4 }, (_, index) => small.subarray(0, 4 + index));
+      const extended = Buffer.concat([small, Buffer.from('\0\0carol\n')]);
+      for (const file of [large.subarray(0, -1), large.subarray(0, large.length >> 1), extended, ...cuts]) {
+        await expect(read(file, { bytes: true })).rejects.toThrow(`the ${name} data is damaged or cut short`);
+      }
+    });
+  });
+
+  it.skipIf(zstdCompressSync)('by zstd is refused where Node lacks it', () =>
+    expect(read(Buffer.from('28b52ffd0000', 'hex'))).rejects.toThrow(/zstd -dc, or use Node 22.15/),
+  );
+
+  it('is not taken for text that starts like it', async () => {
+    world.readBytes = 1;
+    for (const text of ['(', 'P*M', '(a\nb']) expect((await read(text)).keys).toEqual(text.split('\n'));
+  });
+});
+
+describe('an error', () => {
+  it.each([
+    [Buffer.from('a\n\xe9\n', 'latin1'), {}, /line 2: not UTF-8.*--bytes/],
+    [Buffer.from('PAR1\x15\x04\x15\0', 'latin1'), {}, /is a Parquet file/],
+    [Buffer.from('PAR1\x15\x04\x15\0', 'latin1'), { bytes: true }, /is a Parquet file/],
+    ['[\n  {"a": 1},\n  {"a": 2}\n]\n', { field: 'a' }, /line 1: an array.*jq -c/],
+    ['\n[{"a": 1},\n{"a": 2}]', { field: 'a' }, /line 2: an array/],
+    ['[ {"a": 1} ]', { field: 'a', 'skip-missing': true }, /an array/],
+  ])('names the cause of %j', (data, options, message) =>
+    expect(read(data, options)).rejects.toThrow(message),
+  );
+
+  it.each([
+    [
+      'a quote left open',
+      () => `a,b\n1,x\n2,"y\n${'3,""z\n'.repeat(5e6)}`,
+      /line 3: a quoted cell is not closed/,
+    ],
+    [
+      'a quote left open past the limit',
+      () => `a,b\n1,x\n2,"y\n${'3,z\n'.repeat(2e7)}`,
+      /line 3: .*quote left open/,
+    ],
+    ['a row of commas', () => `a,b\n1,x\n${','.repeat(3e7)}\n`, /line 3: over the limit of 1,000,000 cells/],
+    ['a header of commas', () => `${','.repeat(3e7)}\n`, /line 1: over the limit of 1,000,000 cells/],
+    ['a long array', () => `[${'1,'.repeat(3.5e7)}1]`, /JSON array/],
+  ])('comes in a small heap for %s', (_, contents, message) => {
+    put('large.csv', contents());
+    const args = ['--max-old-space-size=32', CLI, 'dedupe', pathOf('large.csv'), '--column', 'a'];
+    const { status, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8' });
+    expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringMatching(message) });
+  });
+});
