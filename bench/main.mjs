@@ -1,4 +1,4 @@
-// The benchmarks of docs/benchmarks.md, on the built package.
+// The benchmarks of docs/reference/benchmarks.md, on the built package.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';

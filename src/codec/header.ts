@@ -1,4 +1,4 @@
-// The header of the stored format, which docs/stored-format.md specifies.
+// The header of the stored format, which docs/specs/stored-format.md specifies.
 import { isIntegerIn } from '../arguments.js';
 import { viewOf } from '../bytes.js';
 import { crc32 } from './crc32.js';

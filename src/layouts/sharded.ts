@@ -1,4 +1,4 @@
-// The classic layout over many tables, as on Redis. Part of the stored layout, which docs/redis-layouts.md specifies.
+// The classic layout over many tables, as on Redis. Part of the stored layout, which docs/specs/redis-bloom.md specifies.
 import { probeCell, probeSegment } from './classic.js';
 
 /** The dimensions of a sharded table. A key probes one segment of one shard. */

@@ -1,4 +1,4 @@
-// What a LiveFilter holds, and how that is loaded, brought up to date and stored. docs/postgres-layout.md gives the format.
+// What a LiveFilter holds, and how that is loaded, brought up to date and stored. docs/specs/live-filter.md gives the format.
 import type { Bytes, OwnBytes } from '../bytes.js';
 import { describeFilter } from '../codec/describe.js';
 import { FilterError, IncompatibleFiltersError } from '../errors.js';

@@ -1,4 +1,4 @@
-// The header of a paged file, which docs/paged-format.md specifies.
+// The header of a paged file, which docs/specs/paged-format.md specifies.
 import { isIntegerIn } from '../arguments.js';
 import { viewOf } from '../bytes.js';
 import { crc32 } from '../codec/crc32.js';

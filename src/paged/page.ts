@@ -1,4 +1,4 @@
-// One page: a small ribbon over the keys whose hashes fall in it. docs/paged-format.md specifies it.
+// One page: a small ribbon over the keys whose hashes fall in it. docs/specs/paged-format.md specifies it.
 //
 // It holds the number of buckets, where each bucket's start rows end, the solution, and a checksum. The solution
 // is stored a column at a time until the page is full, so no bit is lost to rounding rows or columns.

@@ -1,4 +1,4 @@
-// What one feed keeps in the database. It is a stored layout, which docs/postgres-layout.md specifies.
+// What one feed keeps in the database. It is a stored layout, which docs/specs/live-filter.md specifies.
 // The text is a template for `format()`. It gets the feed's id, and the table's and the column's names as constants.
 import { IS_ASCII, KEY_CHARACTERS } from './spelling.js';
 import { noTable } from './target.js';

@@ -1,5 +1,5 @@
 // One continuous ribbon with elastic buckets. A hash picks a bucket, and an index gives each bucket its range of
-// start rows. The range's width salts the equations, so a builder that fails just widens it. docs/ribbon-format.md
+// start rows. The range's width salts the equations, so a builder that fails just widens it. docs/specs/ribbon-format.md
 // has the stored layout.
 import { isIntegerIn } from '../arguments.js';
 import { multiplyHigh } from '../hashing/arithmetic.js';

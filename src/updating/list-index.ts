@@ -1,4 +1,4 @@
-// The index of a published list, and the names of its files. docs/list-format.md specifies both.
+// The index of a published list, and the names of its files. docs/specs/list-format.md specifies both.
 import { isIntegerIn } from '../arguments.js';
 import { corrupt } from '../codec/damage.js';
 import { Hashing } from '../hashing/hashing.js';

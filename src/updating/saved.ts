@@ -1,4 +1,4 @@
-// A version of a list in one piece, as a client keeps it. docs/list-format.md specifies it.
+// A version of a list in one piece, as a client keeps it. docs/specs/list-format.md specifies it.
 import { equalBytes, joinBytes, type OwnBytes, viewOf } from '../bytes.js';
 import { corrupt } from '../codec/damage.js';
 import { Layers, type ListFile, openListFile } from './layers.js';

@@ -33,7 +33,7 @@ describe.each(RECIPES)('$name', (recipe) => {
 });
 
 test("the worked vectors of the format's page are right", () => {
-  const page = readFileSync('docs/stored-format.md', 'utf8');
+  const page = readFileSync('docs/specs/stored-format.md', 'utf8');
   const rows = [
     ...page.matchAll(/^\| `(.+?)` *\| *(?:`(.+?)`)? *\| `(\w+)` *\| `(\w{16})` *\| ([\d, ]+?) *\|$/gm),
   ];

@@ -14,7 +14,10 @@ const ASSERTION = /^(\s*)(.+); \/\/ (true|false|undefined|\d+)$/gm;
 /** Run by CI itself, or by the tests of the demo and of installing. */
 const RUN_ELSEWHERE = /^(npm install might-contain|npm ci && npm (test|run demo))\b/;
 
-const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)]
+const pages = [
+  'README.md',
+  ...readdirSync(join(root, 'docs'), { recursive: true }).map((name) => `docs/${name}`),
+]
   .filter((path) => path.endsWith('.md'))
   .map((path) => {
     const text = readFileSync(join(root, path), 'utf8');
@@ -41,7 +44,7 @@ async function startDatabase() {
 
 test('every program compiles strictly', () => {
   const named = pages.flatMap(({ path, programs }) =>
-    programs.map((code, index) => [`${path.replace('/', '-')}-${index}`, code]),
+    programs.map((code, index) => [`${path.replaceAll('/', '-')}-${index}`, code]),
   );
   expect(named.length).toBeGreaterThan(0);
   expect(typeErrorsOf(named)).toEqual([]);

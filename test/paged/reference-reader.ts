@@ -1,4 +1,4 @@
-// A second reader, written from docs/paged-format.md with bigints and none of the library's code.
+// A second reader, written from docs/specs/paged-format.md with bigints and none of the library's code.
 // It shows that the page is enough to read the format, and that the library writes what the page says.
 import assert from 'node:assert/strict';
 import { crc32 } from 'node:zlib';

@@ -23,7 +23,7 @@ function shardOf({ shardBytes, header }, setBits) {
 describe.each(fixtures)('the stored layout of $name', (fixture) => {
   const manifest = JSON.parse(fixture.manifest);
 
-  it('is what docs/redis-layouts.md specifies', async () => {
+  it('is what docs/specs/redis-bloom.md specifies', async () => {
     const { h64, h64Raw } = await loadXxhash();
     const [shards, segments, cells, seed] = ['shards', 'segments', 'cells', 'seed'].map((f) =>
       BigInt(manifest[f]),
@@ -150,7 +150,7 @@ describe.skipIf(redisIsMissing())('version 2 of the stored layout', () => {
     return { manifest: await server.admin.get('ids:bloom:manifest'), shards: Object.fromEntries(shards) };
   }
 
-  /** The fields that docs/redis-layouts.md specifies, with the random ones and the times reduced to how they relate. */
+  /** The fields that docs/specs/redis-bloom.md specifies, with the random ones and the times reduced to how they relate. */
   function fieldsOf({ manifest: text, shards }) {
     const manifest = JSON.parse(text);
     const steady = ({ id, origin, generation, lease, draft, ...fields }) => ({

@@ -67,6 +67,6 @@ test('the worked example of the specification is what a reader finds', () => {
     value,
   };
   const lines = Object.entries(steps).map(([step, result]) => `${step.padEnd(12)} = ${result}`);
-  expect(readFileSync('docs/ribbon-format.md', 'utf8')).toContain(lines.join('\n'));
+  expect(readFileSync('docs/specs/ribbon-format.md', 'utf8')).toContain(lines.join('\n'));
   expect(RibbonFilter.fromBytes(read('ribbon.bin')).mightContain('user:0')).toBe(true);
 });

@@ -1,4 +1,4 @@
-// A reader written from docs/ribbon-format.md, which shares no code with the library.
+// A reader written from docs/specs/ribbon-format.md, which shares no code with the library.
 const u32 = (x: bigint) => BigInt.asUintN(32, x);
 const reduce = (x: bigint, n: bigint) => (x * n) >> 32n;
 const GOLDEN = 0x9e3779b9n;

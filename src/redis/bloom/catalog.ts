@@ -1,4 +1,4 @@
-// What a RedisBloomFilter's manifest holds. Part of the stored layout, which docs/redis-layouts.md specifies.
+// What a RedisBloomFilter's manifest holds. Part of the stored layout, which docs/specs/redis-bloom.md specifies.
 import { isIntegerIn } from '../../arguments.js';
 import { SIDES, type Side } from '../key-names.js';
 import { ID_RANGE } from '../manifest.js';

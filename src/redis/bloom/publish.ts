@@ -1,4 +1,4 @@
-// Replacing a filter whole. docs/redis-layouts.md gives the protocol, and why no step can lose a key.
+// Replacing a filter whole. docs/specs/redis-bloom.md gives the protocol, and why no step can lose a key.
 
 import { FilterLostError } from '../../errors.js';
 import type { Keys } from '../../filter.js';

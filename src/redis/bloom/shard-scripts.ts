@@ -1,4 +1,4 @@
-// The steps on one shard that must be atomic. Part of the stored layout, which docs/redis-layouts.md specifies.
+// The steps on one shard that must be atomic. Part of the stored layout, which docs/specs/redis-bloom.md specifies.
 // Most are sent whole with each call, so they are short, and the trailer's offsets are in them.
 
 import { type Layout, tableBytes } from '../../layouts/sharded.js';

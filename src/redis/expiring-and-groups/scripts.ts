@@ -1,5 +1,5 @@
 // What runs on the server for one shard of an expiring filter, or one member of a group. The header and
-// the order of the steps are part of the stored layouts, which docs/redis-expiring-and-groups.md specifies.
+// the order of the steps are part of the stored layouts, which docs/specs/redis-expiring-and-groups.md specifies.
 import { WHOLE } from '../client/script.js';
 import type { Kind } from './codec.js';
 

@@ -1,4 +1,4 @@
-// What a replicated filter keeps on the server. Specified in docs/replicated-layout.md.
+// What a replicated filter keeps on the server. Specified in docs/specs/redis-replicated.md.
 import { isIntegerIn } from '../../arguments.js';
 import { fromBase64, toBase64 } from '../../base64.js';
 import { crc32 } from '../../codec/crc32.js';

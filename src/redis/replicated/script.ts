@@ -1,4 +1,4 @@
-// The server's side of the protocol in docs/replicated-layout.md. Users' text reaches it only as arguments.
+// The server's side of the protocol in docs/specs/redis-replicated.md. Users' text reaches it only as arguments.
 import { TAG_LENGTH } from './layout.js';
 
 /** A builder that has been silent for this many milliseconds may be replaced, unless it asked for longer. */

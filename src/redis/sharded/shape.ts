@@ -1,4 +1,4 @@
-// What the manifests of sharded filters have in common. Part of the stored layout, which docs/redis-layouts.md specifies.
+// What the manifests of sharded filters have in common. Part of the stored layout, which docs/specs/redis-bloom.md specifies.
 import { isIntegerIn } from '../../arguments.js';
 import { type Layout, MAX_SHARDS } from '../../layouts/sharded.js';
 import { isBloomShape, segmentCount } from '../../sizing/bloom.js';
