@@ -148,11 +148,8 @@ describe.skipIf(redisIsMissing())('on servers that fail', () => {
 
     it('needs no more of an ACL than the docs list', async () => {
       const server = await start();
-      const docs = readFileSync(
-        new URL('../../docs/specs/redis-expiring-and-groups.md', import.meta.url),
-        'utf8',
-      );
-      const rules = docs.match(/(?<=`)\+[^`]+/g).flatMap((list) => list.split(' '));
+      const docs = readFileSync(new URL('../../docs/guides/running-redis.md', import.meta.url), 'utf8');
+      const rules = docs.match(/(?<=`)\+[^`]+/g).flatMap((list) => list.replaceAll('\\|', '|').split(' '));
       await server.admin.acl('SETUSER', 'app', 'on', 'nopass', '~f:*', ...rules);
       const client = await standaloneClients.ioredis(server, { username: 'app', password: 'any' });
       const filter = await create(client);

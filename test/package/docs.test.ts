@@ -1,6 +1,6 @@
 // Every code block of the README and docs/ is compiled and run, and every link is followed.
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, posix } from 'node:path';
 import ts from 'typescript';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { postgresIsMissing, startPostgres } from '../support/postgres-servers.mjs';
@@ -23,7 +23,7 @@ const pages = [
     const text = readFileSync(join(root, path), 'utf8');
     const blocks = [...text.matchAll(FENCE)].map(([, language, code]) => ({ language, code }));
     const codeIn = (wanted) => blocks.filter(({ language }) => language === wanted).map(({ code }) => code);
-    return { path, prose: text.replace(FENCE, ''), blocks, programs: codeIn('ts'), scripts: codeIn('sh') };
+    return { path, blocks, programs: codeIn('ts'), scripts: codeIn('sh') };
   });
 
 async function startRedis() {
@@ -50,7 +50,7 @@ test('every program compiles strictly', () => {
   expect(typeErrorsOf(named)).toEqual([]);
 });
 
-describe.each(pages)('$path', ({ path, prose, blocks, programs, scripts }) => {
+describe.each(pages)('$path', ({ blocks, programs, scripts }) => {
   test('has no block in a language that is not run', () => {
     expect(blocks.filter(({ language }) => !['ts', 'sh', 'text'].includes(language))).toEqual([]);
   });
@@ -76,19 +76,49 @@ describe.each(pages)('$path', ({ path, prose, blocks, programs, scripts }) => {
       expect(await outputOf('bash', ['-c', command], { cwd, env })).not.toBe('');
     }
   });
+});
 
-  test('links only to what exists', () => {
-    const anchorsOf = (file) =>
-      [...readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
-        heading
-          .toLowerCase()
-          .replace(/[^\w -]/g, '')
-          .replaceAll(' ', '-'),
-      );
-    const broken = [...prose.matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].filter(([, target, anchor]) => {
-      const file = target ? join(root, dirname(path), target) : join(root, path);
-      return !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor));
-    });
-    expect(broken.map(([link]) => link)).toEqual([]);
+describe('links', () => {
+  const filesIn = (folder, pattern) =>
+    readdirSync(join(root, folder), { recursive: true })
+      .filter((name) => pattern.test(name))
+      .map((name) => `${folder}/${name}`);
+  const proseOf = (path) => readFileSync(join(root, path), 'utf8').replace(FENCE, '');
+  const anchorsOf = (path) =>
+    [...proseOf(path).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const links = [
+    'CONTRIBUTING.md',
+    ...filesIn('examples', /\.md$/),
+    ...pages.map(({ path }) => path),
+  ].flatMap((from) =>
+    [...proseOf(from).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].map(([, target, anchor]) => ({
+      from,
+      to: target ? posix.join(dirname(from), target) : from,
+      anchor,
+    })),
+  );
+
+  test('lead only to what exists', () => {
+    const isBroken = ({ to, anchor }) =>
+      !existsSync(join(root, to)) || (anchor && !anchorsOf(to).includes(anchor));
+    expect(links.filter(isBroken)).toEqual([]);
+  });
+
+  test('reach every page from the README, or from an index that it links to', () => {
+    const reached = links.filter(({ from }) => /^(docs\/\w+\/)?README.md$/.test(from)).map(({ to }) => to);
+    expect(pages.map(({ path }) => path).filter((path) => !reached.includes(path))).toEqual(['README.md']);
+  });
+
+  test('in comments lead to pages that exist', () => {
+    const cited = ['src', 'bench']
+      .flatMap((folder) => filesIn(folder, /\.(ts|mjs)$/))
+      .flatMap((path) => proseOf(path).match(/docs\/[\w/-]+\.md/g) ?? []);
+    expect(cited.length).toBeGreaterThan(0);
+    expect(cited.filter((path) => !existsSync(join(root, path)))).toEqual([]);
   });
 });

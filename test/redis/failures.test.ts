@@ -8,7 +8,7 @@ import { clusterClients, forThisTest, members, ones, standaloneClients } from '.
 
 const options = { capacity: 1e6, errorRate: 0.001 };
 
-/** The settings that docs/guides/redis.md gives for clients to fail at once, and a short wait before they reconnect. */
+/** The settings that docs/guides/running-redis.md gives for clients to fail at once, and a short wait before they reconnect. */
 const failFast = {
   ioredis: { maxRetriesPerRequest: 0, retryStrategy: () => 20 },
   iovalkey: { maxRetriesPerRequest: 0, retryStrategy: () => 20 },
