@@ -45,7 +45,10 @@ export function checkOptions(options: unknown): void {
   if (typeof options !== 'object' || options === null) throw wrongType('options', 'an object', options);
 }
 
-/** Throws unless `options` is an object with no option but the `known` ones. Released calls ignore the others instead. */
+/**
+ * Throws unless `options` is an object with no option but the `known` ones. Calls from earlier releases ignore unknown
+ * options instead.
+ */
 export function checkKnownOptions(options: unknown, known: readonly string[]): void {
   checkOptions(options);
   const unknown = Object.keys(options as object).find((name) => !known.includes(name));

@@ -12,8 +12,8 @@ export interface Hasher {
   /** 1 to 16 printable ASCII characters. It is saved with the filter, so change it if the function changes. */
   readonly name: string;
   /**
-   * Returns a 64-bit hash in which every bit depends on all of `bytes` and on `seed`; with less, filters
-   * miss their error rate. `bytes` is valid only during the call.
+   * Returns a 64-bit hash in which every bit depends on all of `bytes` and on `seed`; with weaker mixing, filters miss
+   * their error rate. `bytes` is valid only during the call.
    */
   hash(bytes: Uint8Array, seed: number): bigint;
 }
@@ -51,7 +51,10 @@ export interface FilterOptions {
 
 /** The option of filters that do not grow without limit. */
 export interface SaturationOptions {
-  /** Called once, by the add that takes the filter past its capacity. `clear()` arms it again, as does an expiring filter's draining; copies do not inherit it. */
+  /**
+   * Called once, by the add that takes the filter past its capacity. It can be called again after `clear()`, or after
+   * expiry takes the filter back under its capacity. Copies do not inherit it.
+   */
   onSaturated?: (stats: FilterStats) => void;
 }
 
@@ -122,7 +125,10 @@ export interface ReadonlyAsyncMembershipFilter {
   mightContainMany(keys: Keys): MaybeAsync<Uint8Array>;
 }
 
-/** Such a filter that takes keys. A `BloomFilter` is one, so it can stand in for a filter on Redis in a test. */
+/**
+ * A filter that takes keys, wherever it is kept. A `BloomFilter` is one, so it can stand in for a filter on Redis in a
+ * test.
+ */
 export interface AsyncMembershipFilter extends ReadonlyAsyncMembershipFilter {
   /** Adds a key. Most filters also say whether it was definitely absent before. */
   add(key: Key): MaybeAsync<boolean> | MaybeAsync<void>;

@@ -34,7 +34,7 @@ export function partsOf(filter: unknown): Parts | undefined {
 export function headerOf(parts: Parts<StoredStructure>, metadata?: unknown): Header {
   const { hashing } = parts;
   return {
-    // First, since these two may run code of the user's that changes the filter.
+    // These two come first, because they may run user code that changes the filter.
     metadata: encodeMetadata(metadata),
     hasherCheck: hashing.check(),
     kind: parts.kind.name,
@@ -172,7 +172,7 @@ export abstract class MutableFilter<Name extends string = string>
     this.#parts.hashing.hashAll(keys, (hashes, count) => this.#insertMany(hashes, count));
   }
 
-  /** `addAll`, with an answer for each key: 1 if it was new, which only the first of its copies can be. */
+  /** `addAll`, with an answer for each key: 1 if it was new. A repeat within the batch gets 0. */
   addMany(keys: Keys): Uint8Array {
     return this.#parts.hashing.answerAll(keys, (hashes, count, answers) =>
       this.#insertMany(hashes, count, answers),
@@ -186,8 +186,8 @@ export abstract class MutableFilter<Name extends string = string>
   }
 
   /**
-   * An independent copy, which is not shared between threads and has no `onSaturated`. That of a subclass gets
-   * a shallow copy of its public data fields, and none of its `#private` ones.
+   * An independent copy, which is not shared between threads and has no `onSaturated`. For a subclass, public data
+   * fields are copied shallowly, and `#private` fields are not copied.
    */
   clone(): this {
     return this.sibling(copyParts(this.#parts));

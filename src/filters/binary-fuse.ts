@@ -120,7 +120,7 @@ export class BinaryFuseFilter extends BaseFilter<'binary-fuse'> {
     return filterFromKeys(binaryFuseKind, keys, errorRate, options);
   }
 
-  /** `from` for a stream or a cursor. It keeps their hashes, and not the keys. */
+  /** Like `from`, for a stream or a cursor. It keeps only the keys' hashes. */
   static fromAsync(
     source: Source,
     errorRate?: number,

@@ -54,14 +54,14 @@ export function attachFilter<Table extends BitTable, Filter>(
 
 /** The methods of the filters that are one bit table. Merging needs the same size, seed, hasher and key type. */
 export abstract class BitFilter<Name extends string = string> extends MutableFilter<Name> {
-  /** A new filter with the keys of all, as if they had been added to one. */
+  /** A new filter with the keys of all the filters, as if they had been added to one. */
   union(...others: this[]): this {
     return this.#merge(others, false);
   }
 
   /**
-   * A new filter that has every key that all have. It errs more often than one built from only those keys,
-   * though no more than any of them. Its `stats().count` is too high: use `overlap`.
+   * A new filter with the keys that all the filters share. It errs more often than one built from only those keys,
+   * though no more than any of the inputs. Its `stats().count` is too high: use `overlap`.
    */
   intersection(...others: this[]): this {
     return this.#merge(others, true);

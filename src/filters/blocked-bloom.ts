@@ -21,7 +21,7 @@ import { openBytes } from './open.js';
 /** Each retry of `from` deals the keys anew over a table this much larger, and at least one block. */
 const ENLARGEMENT = 1.005;
 
-/** Only a hasher that does not mix needs so many times the planned table, and no size would cure that. */
+/** `from` stops at this multiple of the planned size. Only a poor hasher gets that far, and no size would help it. */
 const MAX_ENLARGEMENT = 4;
 
 const blockedBloomKind: BitKind<SplitBlockTable, BlockedBloomFilter> = {
@@ -47,8 +47,8 @@ const blockedBloomKind: BitKind<SplitBlockTable, BlockedBloomFilter> = {
 };
 
 /**
- * A Bloom filter that keeps all the bits of a key in one 32-byte block, so a lookup costs one cache miss.
- * It is the fastest filter in batches, for about 10.5 bits a key at 1%; below 0.1% it grows quickly.
+ * A Bloom filter that keeps all the bits of a key in one 32-byte block, so a lookup costs one cache miss. It is the
+ * fastest filter in batches, for about 10.5 bits a key at 1%; below 0.1% its size grows quickly.
  */
 export class BlockedBloomFilter extends BitFilter<'blocked-bloom'> {
   readonly #hashing: Hashing;
@@ -75,7 +75,7 @@ export class BlockedBloomFilter extends BitFilter<'blocked-bloom'> {
     return filterFromKeys(blockedBloomKind, keys, errorRate, options);
   }
 
-  /** `from` for a stream or a cursor. It keeps their hashes, and not the keys. */
+  /** Like `from`, for a stream or a cursor. It keeps only the keys' hashes. */
   static fromAsync(
     source: Source,
     errorRate?: number,

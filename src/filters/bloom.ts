@@ -74,7 +74,7 @@ export class BloomFilter extends BitFilter<'bloom'> {
     return filterFromKeys(bloomKind, keys, errorRate, options);
   }
 
-  /** `from` for a stream or a cursor. It keeps their hashes, and not the keys. */
+  /** Like `from`, for a stream or a cursor. It keeps only the keys' hashes. */
   static fromAsync(
     source: Source,
     errorRate?: number,

@@ -108,8 +108,8 @@ const countingBloomKind: Kind<CountingStructure, CountingBloomFilter> = {
 };
 
 /**
- * A Bloom filter with 4-bit counters for bits, so that keys can be deleted and counted. It takes four
- * times the memory, and never refuses a key. It is a multiset: each `add` needs its own `delete`.
+ * A Bloom filter with 4-bit counters in place of bits, so that keys can be deleted and counted. It takes four times the
+ * memory, and never refuses a key. It is a multiset: each `add` needs its own `delete`.
  */
 export class CountingBloomFilter
   extends MutableFilter<'counting-bloom'>
@@ -143,7 +143,7 @@ export class CountingBloomFilter
     return filterFromKeys(countingBloomKind, keys, errorRate, options);
   }
 
-  /** `from` for a stream or a cursor. It keeps their hashes, and not the keys. */
+  /** Like `from`, for a stream or a cursor. It keeps only the keys' hashes. */
   static fromAsync(
     source: Source,
     errorRate?: number,

@@ -36,7 +36,7 @@ class CuckooStructure implements MutableStructure {
   private readonly bytes: Uint8Array;
   private readonly table: CuckooTable;
   private readonly stash: CuckooStash;
-  /** Its kernel does not look in the stash, so it runs only while that is empty, which is nearly always. */
+  /** The kernel ignores the stash, so it runs only while the stash is empty, which is nearly always. */
   private readonly memory: TableMemory;
   private count = 0;
 
@@ -221,7 +221,7 @@ export class CuckooFilter extends MutableFilter<'cuckoo'> implements DeletableMe
     return filterFromKeys(cuckooKind, keys, errorRate, options);
   }
 
-  /** `from` for a stream or a cursor. It keeps their hashes, and not the keys. */
+  /** Like `from`, for a stream or a cursor. It keeps only the keys' hashes. */
   static fromAsync(
     source: Source,
     errorRate?: number,

@@ -83,7 +83,7 @@ class ExactStructure implements Structure {
 
   measure(): Measurements {
     const count = this.#members;
-    // Of the keys in neither list that pass the sieve, the verdict takes about half for keys that it holds.
+    // The verdict accepts about half of the keys that are in neither list but pass the sieve.
     const taken = 2 ** -(this.sieve.columns + 1);
     const estimatedErrorRate = count && (this.#inverted ? 1 - taken : taken);
     return { count, fillRatio: count && 1, estimatedErrorRate, saturated: false };
@@ -107,8 +107,8 @@ const exactKind: Kind<ExactStructure, ExactFilter> = {
 };
 
 /**
- * A set that never errs on the keys of two lists, its members and its non-members, in little more than the bits
- * that it takes to say which are which. A key of neither list may get either answer: the rates in `stats()` are theirs.
+ * A set that never errs on the keys of two lists, its members and its non-members, in little more than the bits that it
+ * takes to say which are which. A key of neither list may get either answer: the rates in `stats()` apply to such keys.
  */
 export class ExactFilter extends BaseFilter<'exact'> {
   readonly #hashing: Hashing;
@@ -128,8 +128,9 @@ export class ExactFilter extends BaseFilter<'exact'> {
   }
 
   /**
-   * A filter that has every key of `members` and none of `nonMembers`. A key in both is a `RangeError`. If a member
-   * and a non-member have one hash, it takes the next seed, for which both lists must be arrays or sets.
+   * A filter that has every key of `members` and none of `nonMembers`. A key in both is a `RangeError`. If a member and
+   * a non-member have the same hash, the build retries with the next seed. It can retry only if both lists are arrays
+   * or sets.
    */
   static from(members: Keys, nonMembers: Keys, options: FilterOptions = {}): ExactFilter {
     checkKnownOptions(options, BUILD_OPTIONS);

@@ -47,11 +47,11 @@ function currentTick(now: () => number, ttl: number): number {
  */
 class ExpiringStructure implements MutableStructure {
   recoveries = 0;
-  /** Oldest first: closed, in its second tick, in its first. */
+  /** Oldest first: the closed window, the one in its second tick, and the one in its first. */
   private readonly windows: BloomTable[];
   private readonly ttl: number;
   private readonly now: () => number;
-  /** The latest tick of an add. It never goes back, so a clock that does loses no key. */
+  /** The latest tick of an add. It never decreases, so no key is lost if the clock goes back. */
   private tick: number;
 
   constructor({ capacity, parameters: [m, k, ttl, tick] }: Blueprint, now: () => number) {
@@ -146,7 +146,7 @@ class ExpiringStructure implements MutableStructure {
 
   clear(): void {
     for (const window of this.windows) window.clear();
-    // With no key to lose, a clock that once ran far ahead can be followed again.
+    // The filter is empty, so the tick can safely go back if the clock once ran far ahead.
     this.tick = currentTick(this.now, this.ttl);
   }
 
@@ -194,7 +194,10 @@ export class ExpiringBloomFilter extends MutableFilter<'expiring-bloom'> {
   readonly #hashing: Hashing;
   readonly #structure: ExpiringStructure;
 
-  /** An empty filter that errs on at most `errorRate` of absent keys while no `ttl` brings over `capacity` distinct keys. */
+  /**
+   * An empty filter that errs on at most `errorRate` of absent keys as long as at most `capacity` distinct keys are
+   * added in any period of `ttl`.
+   */
   constructor(capacity: number, errorRate: number | undefined, options: ExpiringOptions);
   /** @internal */
   constructor(parts: Parts<ExpiringStructure>);

@@ -82,7 +82,10 @@ export class Parts<S extends StoredStructure = Structure> {
   }
 }
 
-/** A private copy of parts, with no listener. `edit` may change each copied table before the copy takes stock. */
+/**
+ * A private copy of parts, with no listener. `edit` may change each copied table before the copy rebuilds its derived
+ * state.
+ */
 export function copyParts<S extends Structure>(
   parts: Parts<S>,
   edit?: (table: Uint8Array) => void,
@@ -118,7 +121,7 @@ export function planBlueprint<Options>(
   errorRate: number,
   options: Options,
 ): Blueprint {
-  // No filter does with less than this, so an absurd request is refused before any model sees it.
+  // No filter can be smaller than this, so an absurd request is refused before any sizing code runs.
   checkTableSize((capacity * -Math.log2(errorRate)) / 8);
   const blueprint = { capacity, errorRate, parameters: kind.plan(capacity, errorRate, options) };
   checkTableSize(kind.byteLength(blueprint));

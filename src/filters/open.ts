@@ -68,7 +68,7 @@ export function openChosen<Filter>(
   checkOptions(options);
   const header = decodeHeader(bytes);
   const crc = crc32(bytes);
-  // Now too, so that damage is not reported as another kind.
+  // Check before `choose` too, so that damage is not reported as a filter of the wrong kind.
   checkIntact(crc);
   const { tables, finish } = beginOpening(choose(header), header, bytes.length, options);
   let at = header.length;

@@ -198,8 +198,8 @@ const quotientKind: Kind<QuotientStructure, QuotientFilter, QuotientOptions> = {
 };
 
 /**
- * A filter that deletes, merges, and doubles without its keys up to `maxCapacity`. It is a multiset:
- * each `add` takes a slot and needs its own `delete`. Thousands of copies of one key make it slow.
+ * A filter that deletes, merges, and doubles in size up to `maxCapacity` without needing its keys again. It is a
+ * multiset: each `add` takes a slot and needs its own `delete`. Thousands of copies of one key make it slow.
  */
 export class QuotientFilter extends MutableFilter<'quotient'> implements DeletableMembershipFilter {
   readonly #hashing: Hashing;
@@ -226,7 +226,7 @@ export class QuotientFilter extends MutableFilter<'quotient'> implements Deletab
     return filterFromKeys(quotientKind, keys, errorRate, options);
   }
 
-  /** `from` for a stream or a cursor. It keeps their hashes, and not the keys. */
+  /** Like `from`, for a stream or a cursor. It keeps only the keys' hashes. */
   static fromAsync(
     source: Source,
     errorRate?: number,
@@ -268,8 +268,8 @@ export class QuotientFilter extends MutableFilter<'quotient'> implements Deletab
   }
 
   /**
-   * A new filter with every copy of every key of all, which need the same `maxCapacity`, `errorRate`, seed,
-   * hasher and key type. Throws `FilterFullError` if together they are too many.
+   * A new filter with every copy of every key in all the filters. They must have the same `maxCapacity`, `errorRate`,
+   * seed, hasher and key type. Throws `FilterFullError` if together they are too many.
    */
   union(...others: QuotientFilter[]): QuotientFilter {
     const parts = this[PARTS]() as Parts<QuotientStructure>;

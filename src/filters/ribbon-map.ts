@@ -67,8 +67,8 @@ const mapKind: StoredKind<MapStructure, RibbonMap> = {
 };
 
 /**
- * A read-only map from keys to integers, which stores the values and not the keys: within 1% of the values' own
- * bits at 8 bits each. So it cannot tell a key that it was not given, and returns some value for that too.
+ * A read-only map from keys to integers, which stores the values and not the keys: within 1% of the values' own bits at
+ * 8 bits each. So it cannot detect an unknown key, and returns an arbitrary value for one.
  */
 export class RibbonMap {
   readonly #parts: Parts<MapStructure>;
@@ -79,9 +79,9 @@ export class RibbonMap {
   }
 
   /**
-   * A map of `[key, value]` pairs, whose values are integers from 0 to 2^32 - 1. Each takes as many bits as the
-   * largest needs. A key with two values is a `RangeError`. If two keys have one hash, it takes the next seed,
-   * for which `entries` must be an array or a `Map`.
+   * A map of `[key, value]` pairs, whose values are integers from 0 to 2^32 - 1. Each takes as many bits as the largest
+   * needs. A key with two values is a `RangeError`. If two keys have the same hash and different values, the build
+   * retries with the next seed. It can retry only if `entries` is an array or a `Map`.
    */
   static from(entries: Iterable<readonly [Key, number]>, options: FilterOptions = {}): RibbonMap {
     checkKnownOptions(options, BUILD_OPTIONS);

@@ -133,7 +133,7 @@ export class RibbonFilter extends BaseFilter<'ribbon'> {
     return buildFromKeys(ribbonKind, keys, errorRate, options);
   }
 
-  /** `from` for a stream or a cursor. It keeps their hashes, and not the keys. */
+  /** Like `from`, for a stream or a cursor. It keeps only the keys' hashes. */
   static fromAsync(
     source: Source,
     errorRate?: number,

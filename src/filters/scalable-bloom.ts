@@ -28,7 +28,10 @@ import type { MutableStructure } from './structure.js';
 export interface ScalableOptions extends FilterOptions {
   /** How many times larger each stage's capacity is than the last, from 1.1 to 1000. Default 2. */
   growth?: number;
-  /** Each stage's error rate as a share of the last one's, between 0 and 1. Default 0.9, the smallest at ten stages. */
+  /**
+   * Each stage's error rate as a share of the last one's, between 0 and 1. The default, 0.9, gives the smallest filter
+   * at ten stages.
+   */
   tightening?: number;
 }
 
@@ -106,7 +109,7 @@ class ScalableStructure implements MutableStructure {
     insertResuming(this, hashes, count, answers);
   }
 
-  /** Adds as many as cannot fill the last stage, even if all are new and each sets `k` bits. */
+  /** Adds only as many hashes as are sure to fit the last stage, even if all are new and each sets `k` bits. */
   insertLeading(hashes: Int32Array, count: number, answers?: Uint8Array): number {
     const last = this.stages[this.stages.length - 1];
     const { table } = last;
@@ -279,7 +282,7 @@ export class ScalableBloomFilter extends MutableFilter<'scalable-bloom'> {
     return filterFromKeys(scalableBloomKind, keys, errorRate, options);
   }
 
-  /** `from` for a stream or a cursor. It keeps their hashes, and not the keys. */
+  /** Like `from`, for a stream or a cursor. It keeps only the keys' hashes. */
   static fromAsync(
     source: Source,
     errorRate?: number,

@@ -47,7 +47,7 @@ export function planCassandra(capacity: number, errorRate: number): { hashCount:
   checkInteger('capacity', capacity, 0);
   checkFraction('errorRate', errorRate);
   checkReachable(errorRate, LOWEST_RATE, "Cassandra's sizing table");
-  // For the loosest rates Cassandra has these two the wrong way round, and writes them so.
+  // For the loosest rates Cassandra swaps these two values, and writes its filters that way.
   let bitsPerKey = 1;
   let hashCount = 2;
   if (errorRate < RATES[0][0]) {

@@ -87,7 +87,10 @@ export abstract class FlatFilter extends ProbingFilter {
     return joinBytes(this.pieces());
   }
 
-  /** A new filter with the keys of all. They must agree in size, hash count, `keyType`, and any strategy or layout. */
+  /**
+   * A new filter with the keys of all the filters. They must agree in size, hash count, `keyType`, and any strategy or
+   * layout.
+   */
   union(...others: this[]): this {
     for (const other of others) {
       checkSameKind(this, other);

@@ -84,7 +84,7 @@ export class GuavaFilter extends FlatFilter {
     return wrap(strategy, keyType, 8 * words, hashCount);
   }
 
-  /** Opens a copy of what `BloomFilter.writeTo` wrote. `keyType` stands for the funnel, which it leaves out. */
+  /** Opens a copy of what `BloomFilter.writeTo` wrote. `keyType` stands for the funnel, which Guava does not store. */
   static fromBytes(input: Bytes, options?: KeyTypeOptions): GuavaFilter {
     const keyType = keyTypeOf(options);
     const bytes = readInput(SYSTEM, input, HEADER_BYTES);

@@ -93,7 +93,7 @@ export class HBaseFilter extends FlatFilter {
     return wrap(hashing, tableBytes, hashCount, { maxKeys, keyCount: 0 });
   }
 
-  /** Opens a copy of a chunk's bits. They have no header, so nothing shows if some are missing. */
+  /** Opens a copy of a chunk's bits. They have no header, so missing bytes cannot be detected. */
   static fromBytes(input: Bytes, options: HBaseOpenOptions): HBaseFilter {
     if (options?.hashCount === undefined) {
       throw new TypeError(

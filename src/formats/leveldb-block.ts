@@ -15,7 +15,7 @@ const BLOCK_TRAILER_BYTES = 5;
 /** The smallest filter that LevelDB writes: 64 bits and the hash count. */
 const MIN_FILTER_BYTES = 9;
 
-/** A likeness to a block that is rarer than this is not taken for chance. */
+/** Bytes count as a block if a single filter would look that much like one with a chance under this. */
 const NEGLIGIBLE_CHANCE = 2 ** -40;
 
 /** Where the filters of a block lie. */

@@ -17,7 +17,7 @@ export interface Codec {
   readonly keyType?: KeyType;
   /** What a writer stores for a value. Throws if the column cannot hold it. */
   encode(value: unknown): Key;
-  /** Undefined if only what `encode` gives is read as this value, or if it is of the wrong type. */
+  /** The stored values that read as `value`. Undefined if only `encode(value)` does, or `value` has the wrong type. */
   candidatesOf?(value: unknown): Candidates | undefined;
   /** The physical values of a typed array that needs no checks, without a copy. */
   view?(values: unknown): Keys | undefined;

@@ -119,7 +119,7 @@ export class Column {
     return this.#codec.encode(value);
   }
 
-  /** What is read as `value`, unless that is only what `encode` gives. */
+  /** The stored values that read as `value`, or undefined if only `encode(value)` does. */
   candidatesOf(value: unknown): Candidates | undefined {
     return this.isNull(value) ? UNKNOWN : this.#codec.candidatesOf?.(value);
   }
@@ -155,7 +155,7 @@ export class Column {
     for (const value of values) {
       const candidates = this.candidatesOf(value);
       if (candidates) settled.push(BATCH_KEYS * parts.length + batch.length, +hasAny(candidates));
-      // A stand-in keeps the place of a value that is settled.
+      // A placeholder keeps the position of a value that is already answered.
       if (batch.push(candidates ? '' : this.#keep(value)) < BATCH_KEYS) continue;
       parts.push(hasMany(batch));
       batch = [];

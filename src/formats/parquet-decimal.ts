@@ -49,7 +49,7 @@ export function decimalCodec(subject: string, column: ParquetColumn, fixedLength
   const factor = 10 ** scale;
   // Without the older annotation, hyparquet gives the stored integer and does not scale it.
   const readUnscaled = keyType !== undefined && column.converted_type !== 'DECIMAL';
-  // It takes a BYTE_ARRAY for text then, so '1' may be the byte 0x31.
+  // In that case hyparquet reads a BYTE_ARRAY as text, so '1' may be the byte 0x31.
   const readAsText = type === 'BYTE_ARRAY' && column.converted_type !== 'DECIMAL';
 
   const fits = (units: bigint): boolean => width === undefined || BigInt.asIntN(8 * width, units) === units;

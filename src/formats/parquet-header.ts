@@ -137,7 +137,11 @@ export function decodeHeader(bytes: Uint8Array): { headerBytes: number; tableByt
     const [union, known] = UNIONS[id - 2];
     reader.struct((member, memberType) => {
       if (member !== 1)
-        throw unsupported(SYSTEM, `${union} number ${member}`, `Only ${known} is: read the data without it`);
+        throw unsupported(
+          SYSTEM,
+          `${union} number ${member}`,
+          `Only ${known} is supported. Read the data without the filter`,
+        );
       if (memberType === STRUCT) named.add(union);
       return false;
     });

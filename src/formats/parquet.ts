@@ -157,7 +157,7 @@ export class ParquetFilter implements ForeignFilter {
     return this.#table.bytes.length;
   }
 
-  /** With `column`, false only if no stored value is read as this one. */
+  /** With `column`, false only if the filter holds no value that a reader would return as this key. */
   mightContain(key: ParquetValue): boolean {
     const column = this.#column;
     if (column === undefined) return this.#has(key as Key);
@@ -192,8 +192,8 @@ export class ParquetFilter implements ForeignFilter {
   }
 
   /**
-   * A new filter with the keys of all, such as a file's row groups. It has the largest of their sizes, which
-   * the others must divide, as powers of two do. They must have the same column type or `keyType`.
+   * A new filter with the keys of all the filters, such as those of a file's row groups. It has the largest of their
+   * sizes, which the others must divide, as powers of two do. They must have the same column type or `keyType`.
    */
   union(...others: ParquetFilter[]): ParquetFilter {
     for (const other of others) {

@@ -87,7 +87,7 @@ export class ChainTable implements ForeignTable {
   insertMany(hashes: Int32Array, count: number): void {
     const { stages } = this.header;
     const [first] = stages;
-    // Otherwise where a key goes depends on the keys before it.
+    // Add in one batch only if all fit a sole sub-filter. Otherwise earlier keys decide where each key goes.
     if (stages.length === 1 && first.items + count <= first.capacity)
       first.items += this.tables[0].insertMany(hashes, count);
     else insertEach(this, hashes, count);

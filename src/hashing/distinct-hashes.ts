@@ -6,7 +6,7 @@ const SAMPLED = 1024;
 /** Repeats are dropped on the way once there are this many hashes for each distinct one. */
 const MOST_COPIES = 4;
 
-/** Added to the size of the sample, of which a small one tells little. */
+/** Added to the size of the sample, because a small sample is unreliable. */
 const SAMPLE_MARGIN = 16;
 
 /**

@@ -30,7 +30,7 @@ export function isPage(value: unknown): value is KeyPage {
   return Array.isArray(value) || (!!(value as Int32Array | undefined)?.subarray && !isBytes(value));
 }
 
-/** Part of a page. That of an array is a copy, for which its getters and traps run now and never again. */
+/** Part of a page. Part of an array is copied, so the array's getters and proxy traps run now and never again. */
 export function cutPage(page: KeyPage, start: number, end: number): KeyPage {
   if (!Array.isArray(page)) return page.subarray(start, end);
   // Not `slice`, which would run the constructor of a subclass.

@@ -18,7 +18,7 @@ interface TextKernel {
 /** The kernel itself for short strings, and `Buffer` for the others. */
 export function serverCopier(bytes: Uint8Array, memory: KernelMemory | undefined): TextCopier {
   const kernel = bindKernel<TextKernel>(TEXT_BINARY, memory);
-  // The engines before the builtins are also those on which `Buffer#write` is the slower, by a quarter.
+  // On engines too old for the string builtins, `Buffer#write` is also the slower way, by a quarter.
   if (!kernel) return { copy: withLoop(bytes, LOOP_LENGTH, withTextEncoder(bytes)) };
   const { text: readAndHash } = kernel;
   const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);

@@ -16,7 +16,7 @@ export async function bodyOf(response: Response, limit: number): Promise<Uint8Ar
   return joinBytes(chunks);
 }
 
-/** Stops a body, which may be the whole file. A failure to do so matters less than the reason for it. */
+/** Stops a body, which may be the whole file. A failure is ignored: the caller's own error matters more. */
 export function discard(response: Response): void {
   response.body?.cancel?.().catch(() => {});
 }

@@ -71,7 +71,7 @@ export async function withLock<Result>(
           `${path} is being changed by another command. Try again, or if none is running, delete ${directory}`,
         );
       }
-      // At random, or two that saw each other would do so again.
+      // The pause is random, or two commands that collided would collide again.
       await setTimeout(randomInt(MAX_PAUSE_MILLISECONDS));
     }
     const version = versionOf(path);

@@ -40,7 +40,7 @@ function copyPermissions(descriptor: number, { uid, gid, mode }: Stats): void {
   try {
     fchownSync(descriptor, process.getuid?.() === 0 ? uid : -1, gid);
   } catch {
-    // Not a member of the old file's group: the file gets ours, as any new one would.
+    // We are not in the old file's group, so the file gets our group, as any new one would.
   }
   try {
     fchmodSync(descriptor, mode & 0o777);
@@ -84,7 +84,7 @@ async function writeAndRename(
 ): Promise<void> {
   const temporary = temporaryPath(dirname(target));
   const descriptor = openSync(temporary, 'wx', old ? 0o600 : 0o666);
-  // Also if this write fails, perhaps on a disk that those files have filled.
+  // Tidy up even if this write fails, since abandoned files may be what filled the disk.
   const tidied = removeAbandoned(dirname(target));
   try {
     try {
@@ -117,7 +117,7 @@ export function replaceFile(path: string, write: Write): Promise<void> {
   const target = followLinks(path);
   const turn = latest.get(target);
   const done = writeAndRename(target, old, write, turn);
-  // With `turn`, because a replacement that fails early ends before those that it followed.
+  // Wait for `turn` too, because a replacement that fails early can end before earlier ones do.
   const settled: Promise<unknown> = Promise.allSettled([turn, done]).then(
     () => latest.get(target) === settled && latest.delete(target),
   );

@@ -23,7 +23,7 @@ function place(): string {
   try {
     identity = `${hostname()} ${process.platform === 'linux' ? readlinkSync('/proc/self/ns/pid') : ''}`;
   } catch {
-    // A sandbox may not tell. No other file is then from this place.
+    // A sandbox may hide the identity. With a random one, no other process's file counts as local.
     identity = randomUUID();
   }
   return createHash('sha256').update(identity).digest('hex').slice(0, 12);

@@ -80,7 +80,7 @@ export function httpReader(location: URL, customFetch: typeof fetch | undefined)
   /** The body of a 200, if that is a file which the first read would have taken whole anyway. */
   async function smallFile(response: Response): Promise<Uint8Array> {
     const stated = response.headers.get('content-length');
-    // Without a length or a stream, there would be no stopping a large one.
+    // Without a stated length or a stream, a large download could not be cut off.
     if (stated ? Number(stated) <= FULL_PAGE_BYTES : response.body?.getReader) {
       const bytes = await bodyOf(response, FULL_PAGE_BYTES).catch(requestFailed);
       if (bytes.length <= FULL_PAGE_BYTES) return bytes;
@@ -110,7 +110,7 @@ export function httpReader(location: URL, customFetch: typeof fetch | undefined)
     }
     const range = claimedRange(response);
     const encoding = encodingOf(response);
-    // A part that was compressed on the way comes out whole. A part of a compressed file does not.
+    // A range that was compressed in transit decodes correctly. A range of a compressed file does not.
     const compressed = (details?: ErrorOptions): never => {
       throw failure(`it is served with Content-Encoding ${encoding}. Store it uncompressed`, details);
     };

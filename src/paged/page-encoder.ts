@@ -5,7 +5,7 @@ import type { PageLayout } from './header.js';
 import { bucketOf, MAX_COLUMNS, solutionBits, solutionOffset } from './page.js';
 import { firstPast } from './search.js';
 
-/** Half as many again as a page has bits. With more, a page answers "maybe" to every key. */
+/** 1.5 times the bits of a page. With more keys, a page answers "maybe" to every key. */
 export const MAX_PAGE_KEYS = 49152;
 
 /** The ends of buckets are stored in 16 bits. */
@@ -20,7 +20,7 @@ const BUCKET_KEYS = 512;
  */
 const QUEUED = 24;
 
-/** Even buckets all but never need more tries than this. */
+/** Evenly filled buckets almost never need more tries than this. */
 const GENTLE_TRIES = 16;
 
 /** The buckets of a page with this many keys. */

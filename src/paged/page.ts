@@ -66,7 +66,7 @@ export function pageContains(page: DataView, pageCount: number, low: number, hig
   const offset = solutionOffset(buckets);
   let bit = firstStart + equationStart(seed, starts);
   for (let column = 0; column < MAX_COLUMNS && bit + BAND_ROWS <= bits; column++, bit += rows) {
-    // Moved to their place, the coefficients cover three words. The last may reach into the checksum, unchosen.
+    // Once shifted, the coefficients span three words. The third may overlap the checksum, whose bits are masked out.
     const at = offset + (bit >>> 3);
     const shift = bit & 7;
     const chosen =

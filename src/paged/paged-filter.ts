@@ -75,7 +75,7 @@ const DEFAULT_CACHE_BYTES = 1048576;
 /** The most neighbours that one read takes: 256 KiB, whose checksums hold up the event loop for under 1 ms. */
 const MAX_JOINED_PAGES = 64;
 
-/** For each batch. It hides most of a network's delay, and holds at most 4 MiB. */
+/** The limit for each batch. This many reads hide most of a network's delay, and hold at most 4 MiB. */
 const MAX_READS_IN_FLIGHT = 16;
 
 /** The figures that a header gives. */
@@ -205,7 +205,7 @@ export class PagedFilter {
   async mightContainMany(keys: Source, options?: WaitOptions): Promise<OwnBytes> {
     const signal = this.#begin(options);
     const hashes = hashesOf(keys, this.#hashing, signal);
-    // Keys at hand have their first reads under way when the call returns, so a `close` waits for those.
+    // If the keys need no waiting, the first reads start before this call returns, so `close` waits for them.
     const lookups = new LookupsByPage(
       ArrayBuffer.isView(hashes) ? hashes : await hashes,
       this.#header.pageCount,
@@ -281,7 +281,7 @@ export class PagedFilter {
   /** Answers what the cache can, and gives the rest. */
   #spansToRead(lookups: LookupsByPage): Span[] {
     const spans: Span[] = [];
-    // All before the first read, whose pages would push others of this batch out of the cache.
+    // Use the cache before any read, since a read could evict pages that this batch needs.
     lookups.pages.forEach((page, index) => {
       const view = this.#cached(page);
       const last = spans.at(-1);

@@ -25,7 +25,7 @@ export async function addFrom<Item = Key>(
   const { signal, onProgress } = options;
   // A signal that has aborted is left to `drain`, which closes the source.
   checkSourceOptions({ signal: signal?.aborted ? undefined : signal, onProgress });
-  // The reading runs ahead of a server, and progress counts only what that has taken: a caller may resume from it.
+  // Reading runs ahead of the server. Progress counts only keys that the server took, so a caller can resume from it.
   let keysRead = 0;
   const feed: Feed = (take) => drain<Item>(source, take, { signal }, mapping?.toKey);
   const feeding = target[ADD_FEED]?.(feed, signal, (added) => {

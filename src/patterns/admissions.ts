@@ -8,7 +8,7 @@ import { isPromise, MAX_TIMER_MILLISECONDS } from './maybe-async.js';
 export interface GuardStats {
   /** Calls for which the filter said "absent". */
   skipped: number;
-  /** Calls handed on to the lookup because it did not. */
+  /** Calls handed on to the lookup because the filter did not say "absent". */
   passed: number;
   /** Calls for which the filter said "maybe" and the lookup missed. */
   falsePositives: number;
@@ -28,11 +28,17 @@ export interface DetailedGuardStats extends GuardStats {
 
 /** The options of a guard. */
 export interface GuardOptions<K, Result> {
-  /** Makes the result of a skipped call, in place of `undefined`. If that is the lookup's miss, also give `isMiss`. */
+  /**
+   * Makes the result of a skipped call, in place of `undefined`. If the lookup returns the same value for a miss, also
+   * give `isMiss`.
+   */
   absent?: () => Result;
-  /** The share of skipped calls, from 0 to 1, that are looked up anyway, and return what is found. Default 0. */
+  /** The share of skipped calls, from 0 to 1, that are looked up anyway. They return the lookup's result. Default 0. */
   audit?: number;
-  /** Called when an audit finds something: the filter lacks a key that the store has. The call waits for it. */
+  /**
+   * Called when an audit finds something: the filter lacks a key that the store has. The guarded call waits for this
+   * callback.
+   */
   onFalseNegative?: (key: K) => unknown;
   /** Whether a result of the lookup means that nothing was found. By default, `undefined` and `null` do. */
   isMiss?: (result: Result) => boolean;
@@ -121,7 +127,7 @@ export class Admissions<K, Result> {
       return answer === UNANSWERED ? 'unanswered' : 'maybe';
     }
     this.#counts.skipped++;
-    // At random, since every nth call could fall in step with the traffic and never meet the fault.
+    // Audits are random, since auditing every nth call could fall in step with the traffic and miss a fault.
     if (this.#audit === 0 || Math.random() >= this.#audit) return undefined;
     this.#details.audited++;
     return 'audit';

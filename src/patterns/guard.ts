@@ -92,7 +92,7 @@ export function guardSync<K, Rest extends unknown[], Result>(
   function guarded(this: unknown, key: K, ...rest: Rest): Result | undefined {
     const answer = admissions.ask(question, key, 1);
     if (typeof answer === 'object') {
-      // Nobody else holds the promise, so its rejection would end the process.
+      // Nobody else holds the promise, and an unhandled rejection would end the process.
       Promise.resolve(answer).catch(() => {});
       throw new TypeError("The filter's mightContain is async: use guard, not guardSync");
     }
@@ -105,7 +105,7 @@ export function guardSync<K, Rest extends unknown[], Result>(
   return Object.assign(guarded, { stats: admissions.stats });
 }
 
-/** `guard` for a lookup of many keys, which has `absent()` in the place of each key that is skipped. */
+/** `guard` for a lookup of many keys, whose result has `absent()` for each skipped key. */
 export function guardMany<K, Rest extends unknown[], Value>(
   filter: { mightContain(key: Uninferred<K>): boolean | PromiseLike<boolean> },
   lookup: (keys: K[], ...rest: Rest) => ArrayLike<Value> | PromiseLike<ArrayLike<Value>>,

@@ -21,7 +21,7 @@ export type MappedFilter<Filter, Item> = {
     : never;
 };
 
-/** What a view stands for: a filter that is no view, and the way from an item to its key. */
+/** What a view stands for: the underlying filter, and the function from an item to its key. */
 export interface Mapping {
   filter: object;
   toKey(item: unknown): Key;
@@ -53,9 +53,9 @@ function mapAll(items: unknown, toKey: Mapping['toKey']): Keys | AsyncIterable<K
 }
 
 /**
- * A view of a filter whose key methods take items, so that every add and lookup derives its key in the same
- * way. It has those of `mightContain`, `mightContainMany`, `add`, `addAll`, `addMany`, `delete` and `count`
- * that the filter has, and is async if the filter is.
+ * A view of a filter whose key methods take items, so that every add and lookup derives its key in the same way. It has
+ * whichever of `mightContain`, `mightContainMany`, `add`, `addAll`, `addMany`, `delete` and `count` the filter has, and
+ * is async if the filter is.
  *
  * @example
  * const users = mapKeys(filter, (user: User) => user.email.toLowerCase());

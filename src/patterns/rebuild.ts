@@ -25,7 +25,7 @@ interface Builder<Filter> {
   create(): Filter;
   /** Reads the store. It must stop when the signal aborts. */
   fill(filter: Filter, options: Required<RebuildOptions>): Promise<void>;
-  /** Runs before the waiters are told, and `add` works until then, so no key falls between two filters. */
+  /** Runs before the waiters are told. `add` reaches the new filter until then, so the swap loses no key. */
   end(complete: Filter | undefined): void;
 }
 
@@ -62,7 +62,7 @@ class Rebuild<Filter extends Fillable> {
     }).finally(() => signal?.removeEventListener('abort', leave));
   }
 
-  /** Adds valid keys. A filter that refused one must never go into use, so that fails the rebuild. */
+  /** Adds valid keys. If the new filter refuses one, the rebuild fails, so that the filter is never used. */
   add(keys: Keys): void {
     try {
       this.#filter?.addAll(keys);
@@ -71,7 +71,7 @@ class Rebuild<Filter extends Fillable> {
     }
   }
 
-  /** Makes a filter and fills it. Never rejects: the waiters do. */
+  /** Makes a filter and fills it. It never rejects: a failure rejects the waiters' promises. */
   async run(builder: Builder<Filter>): Promise<void> {
     const { signal } = this.#controller;
     try {
@@ -113,7 +113,10 @@ class Rebuild<Filter extends Fillable> {
   }
 }
 
-/** The rebuilds of one filter. A result holds every key that the store held at the call, so late calls share the next. */
+/**
+ * The rebuilds of one filter. A result must hold every key that the store held at the call, so calls made after a
+ * rebuild has begun share the next rebuild.
+ */
 export class Rebuilds<Filter extends Fillable> {
   readonly #builder: Builder<Filter>;
   #running: Rebuild<Filter> | undefined;
@@ -152,7 +155,7 @@ export class Rebuilds<Filter extends Fillable> {
       if (rebuild !== this.#running) return;
       this.#running = next;
       this.#queued = undefined;
-      // Not at once: the rebuild that ends has yet to abort its source, and may have failed inside an add.
+      // Start later, because the rebuild that is ending has yet to abort its source, and may have failed inside an add.
       if (next) queueMicrotask(() => next.run(this.#builder));
       this.#builder.end(complete);
     });

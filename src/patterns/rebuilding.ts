@@ -13,11 +13,11 @@ import { type RebuildOptions, Rebuilds } from './rebuild.js';
 
 /** The options of a `RebuildingFilter`. */
 export interface RebuildingFilterOptions<Filter extends MembershipFilter = MembershipFilter> {
-  /** Makes a new, empty filter. `previous` is of the filter in use, and undefined before the first build. */
+  /** Makes a new, empty filter. `previous` is the stats of the filter in use, or undefined before the first build. */
   create: (previous: FilterStats | undefined) => Filter;
   /** Gives every key that the store holds now. `signal` aborts if the rebuild is given up. */
   source: SourceFunction;
-  /** Answers, and takes adds, until the first rebuild ends. It must hold every key that the store holds now. */
+  /** The filter to use until the first rebuild ends. It must hold every key that the store holds now. */
   initial?: Filter;
   /** Also rebuilds every so many milliseconds. The timer does not keep the process alive. */
   interval?: number;
@@ -27,10 +27,10 @@ export interface RebuildingFilterOptions<Filter extends MembershipFilter = Membe
   onError?: (error: unknown) => void;
 }
 
-/** After a failed rebuild, adds to a saturated filter leave the store in peace for this long. */
+/** After a failed rebuild, adds to a saturated filter start no new rebuild for this long. */
 const RETRY_MILLISECONDS = 10000;
 
-/** A filter from elsewhere may scan its table for `stats()`, so it is asked this often on the way to capacity. */
+/** A filter from elsewhere may scan its table for `stats()`, so it is asked only this many times as it fills. */
 const FOREIGN_CHECKS = 64;
 
 /** What this library's filters have beyond `MembershipFilter`. */
@@ -80,7 +80,7 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
   #retryAt = 0;
   #uncheckedKeys = 0;
 
-  /** Until the first `rebuild()` is done, it answers from `initial`, or else true for every key. */
+  /** Until the first `rebuild()` is done, `initial` answers lookups. Without `initial`, every lookup is true. */
   constructor(options: RebuildingFilterOptions<Filter>) {
     checkOptions(options);
     warnOfNearMisses(options, ['create', 'source', 'initial', 'interval', 'rebuildOnSaturation', 'onError']);
@@ -155,7 +155,7 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
     try {
       return this.#current.add(key);
     } finally {
-      // Also if the filter in use was full. A bad key throws here again, before it can fail the rebuild.
+      // This runs even if the filter in use was full. A bad key throws here again, before it can fail the rebuild.
       if (this.#rebuilds.underWay) this.#rebuilds.add([keepKey(key)]);
       this.#watchSaturation(1);
     }
@@ -166,7 +166,7 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
     for (const batch of keyBatches(keys)) this.#addBatch(batch, (filter) => filter.addAll(batch));
   }
 
-  /** `add` for each key, in order: 1 for each key that was definitely absent, so none while no filter is in use. */
+  /** `add` for each key, in order: 1 if the key was definitely absent. All are 0 while no filter is in use. */
   addMany(keys: Keys): Uint8Array {
     const answers: Uint8Array[] = [];
     for (const batch of keyBatches(keys)) {
@@ -184,9 +184,9 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
   }
 
   /**
-   * Fills a new filter from `source`, in slices that let other work run, and swaps it in. If that fails
-   * or is aborted, the old filter stays. The result holds every key that the store held at the call:
-   * calls made during a rebuild share another, which follows it.
+   * Fills a new filter from `source`, in slices that let other work run, and swaps it in. If that fails or is aborted,
+   * the old filter stays. The result holds every key that the store held at the call: calls made during a rebuild share
+   * a second rebuild, which starts when the first ends.
    */
   async rebuild(options: RebuildOptions = {}): Promise<void> {
     checkOptions(options);
@@ -233,7 +233,7 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
           "The filter in use has keyType 'string', but create gave one without it, which would tell 42 from '42'",
         );
       }
-      // The program takes 42 and '42' for one key, so a filter saved before it did would deny one of them.
+      // The program now treats 42 and '42' as one key. The old filter does not, and would deny one of them.
       this.#current = undefined;
     }
     next.addAll(this.#earlyKeys);
@@ -252,11 +252,11 @@ export class RebuildingFilter<Filter extends MembershipFilter = MembershipFilter
     this.#earlyKeys.clear();
     this.#retryAt = futile ? Number.POSITIVE_INFINITY : 0;
     if (!saturated || !this.#rebuildOnSaturation) return;
-    // Once this rebuild's callers have been answered.
+    // Wait until this rebuild's callers have been answered.
     queueMicrotask(() => {
       if (!futile) return this.#rebuildUnasked();
       this.#onError(
-        new FilterFullError(`The rebuilt filter is past its capacity of ${capacity}. Make create size it up`),
+        new FilterFullError(`The rebuilt filter is past its capacity of ${capacity}. Raise it in create`),
       );
     });
   }

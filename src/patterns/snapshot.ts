@@ -1,6 +1,6 @@
 /**
- * A key, or a typed array of keys, that stays the same while it waits, even if the caller refills it. Unlike
- * `keepKey` it takes the items of a view too, so a `Buffer` stays one.
+ * A key, or a typed array of keys, that stays the same while it waits, even if the caller refills it. Unlike `keepKey`
+ * it also accepts the items of a `mapKeys` view, so the copy of a `Buffer` is a `Buffer`.
  */
 export function snapshot<Value>(value: Value): Value {
   // The `slice` of all typed arrays, since that of a `Buffer` does not copy.

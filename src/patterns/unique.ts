@@ -14,11 +14,11 @@ type Answers = ArrayLike<number | boolean>;
 
 /** The options of `unique`. */
 export interface UniqueOptions<Item, K> {
-  /** An item's key. By default the item is its own. */
+  /** An item's key. By default the item itself is the key. */
   key?: (item: Item) => K;
 }
 
-/** An `add` that gives nothing would have every item dropped. */
+/** If `add` returned nothing, the stream would drop every item. */
 function checkAnswer(isNew: unknown): boolean {
   if (typeof isNew !== 'boolean')
     throw wrongType('The result of filter.add', 'whether the key was new', isNew);
@@ -33,9 +33,8 @@ async function addMany<K>(
 }
 
 /**
- * A stream that adds each item's key to a filter, and passes on the items whose key was new, in order. A false
- * positive drops an item. An async filter is asked at once about an item that finds it idle, and in one batch
- * about those that arrive while it is busy.
+ * A stream that adds each item's key to a filter, and passes on the items whose key was new, in order. A false positive
+ * drops an item. An idle async filter gets an item at once. Items that arrive while it is busy go to it in one batch.
  *
  * @example
  * await pipeline(events, unique(seen, { key: (event: Event) => event.id }), output);

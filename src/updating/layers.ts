@@ -26,7 +26,7 @@ export function openListFile({ layers }: ListIndex, digest: string, bytes: Uint8
 export class Layers {
   readonly index: ListIndex;
   readonly files: ListFiles;
-  // Apart, so that each call of `has` below sees one class.
+  // Two separate arrays, so that each call of `has` below sees only one class.
   readonly #added: (Probed | undefined)[];
   readonly #removed: (Probed | undefined)[];
 
@@ -61,7 +61,7 @@ export class Layers {
   hasMany(hashes: Int32Array, count: number, answers: Uint8Array): void {
     const room = count + 1;
     const [picked, places, matches] = [new Int32Array(2 * room), new Int32Array(room), new Uint8Array(room)];
-    /** Turns round each answer that is `answer`, and whose key `structure` has. */
+    /** Flips each answer that equals `answer`, if `structure` has its key. */
     const flip = (structure: Probed | undefined, answer: number): void => {
       if (!structure) return;
       let length = 0;

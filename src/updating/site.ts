@@ -20,18 +20,18 @@ export class Site {
     if (customFetch !== undefined) checkFunction('fetch', customFetch);
     const base = globalThis.location?.href;
     if (!base && !/^[a-z][a-z\d+.-]*:/i.test(`${url}`))
-      throw new TypeError('url must be absolute, outside a page');
+      throw new TypeError('Outside a page, url must be absolute');
     this.#index = new URL(url, base);
     this.#fetch = customFetch;
   }
 
-  /** Past the runtime's cache, which would keep it for a while if the server does not say otherwise. */
+  /** Bypasses the runtime's cache, which keeps the index for a while unless the server says otherwise. */
   async index(signal: AbortSignal | undefined): Promise<ListIndex> {
     const url = this.#index;
     return decodeIndex(await this.#get(url, MAX_INDEX_BYTES, requestOptions(url.href), signal), nameOf(url));
   }
 
-  /** A file never changes, so the cache may give it. If that fails, the cache may have kept a wrong response. */
+  /** A file never changes, so the cache may serve it. A retry bypasses the cache, which may hold a wrong response. */
   file(index: ListIndex, digest: string, signal: AbortSignal | undefined): Promise<ListFile> {
     const url = new URL(fileName(digest), this.#index);
     const get = async (init: RequestInit): Promise<ListFile> =>

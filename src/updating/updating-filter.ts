@@ -28,7 +28,7 @@ export interface UpdatingStats extends FilterStats {
   bytesRead: number;
 }
 
-/** The published version if it is later than `held`, of whose files it downloads none again. */
+/** Downloads the published version if it is later than `held`, reusing the files that `held` has. */
 async function download(
   site: Site,
   held: Layers | undefined,
@@ -45,8 +45,8 @@ async function download(
 }
 
 /**
- * A list that `publishList` or `might-contain publish` keeps on a static host. A refresh downloads only what has changed.
- * A listed key always matches, and any other at no more than the list's `errorRate`.
+ * A list that `publishList` or `might-contain publish` keeps on a static host. A refresh downloads only what has
+ * changed. A listed key always matches, and other keys match at a rate of at most the list's `errorRate`.
  *
  * @example
  * const blocked = await UpdatingFilter.open('https://example.com/blocklist/index.json');
@@ -100,7 +100,7 @@ export class UpdatingFilter {
     return true;
   }
 
-  /** The version that it holds, for the option `initial`. */
+  /** The current version as bytes, to pass to `open` as `initial`. */
   toBytes(): OwnBytes {
     return encodeSaved(this.#layers);
   }

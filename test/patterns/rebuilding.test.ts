@@ -623,7 +623,7 @@ describe('automatic rebuilds', () => {
     }
     expect(source).toHaveBeenCalledTimes(2);
     expect(onError).toHaveBeenCalledOnce();
-    expect(onError.mock.calls[0][0].message).toMatch(/capacity of 100.*size it up/);
+    expect(onError.mock.calls[0][0].message).toMatch(/capacity of 100.*Raise it in create/);
   });
 
   it.each(['source', 'create'])('wait before they try again after %s fails', async (failing) => {

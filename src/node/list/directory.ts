@@ -17,11 +17,14 @@ import { replaceFile } from '../replace-file.js';
 import { removeAbandoned } from '../temporary-files.js';
 import { type Retired, readIfThere } from './state.js';
 
-/** A file stays for this many versions after the last that needed it, or this long, for clients that have an older index. */
+/** An unneeded file is kept for clients with an older index, until this many versions or this much time has passed. */
 const KEPT_VERSIONS = 16;
 const KEPT_MILLISECONDS = 86400000;
 
-/** One whose age was lost with the state goes once the index has done without it for this long, or it might never go. */
+/**
+ * If the state is lost, so are the files' ages. An unneeded file is then deleted at once if the index being replaced is
+ * older than this. Otherwise it might never be deleted.
+ */
 const KEPT_UNKNOWN_MILLISECONDS = 600000;
 
 /** The directory that a static host serves. */
@@ -80,7 +83,7 @@ export class ListDirectory {
     return write(this.indexPath, encodeIndex(index));
   }
 
-  /** The files that `next` does not need, each one version older. Those of the index that it replaces begin their time now. */
+  /** The files that `next` does not need, each one version older. Files that `replaced` needed start ageing now. */
   async retire(
     earlier: Retired,
     replaced: ListIndex | undefined,
@@ -101,7 +104,10 @@ export class ListDirectory {
     return retired;
   }
 
-  /** Deletes what a crash left, and the retired files whose time is up. One whose name is not its digest is not ours. */
+  /**
+   * Deletes what a crash left, and the retired files whose time is up. A file whose name does not match its digest is
+   * not ours, and stays.
+   */
   async sweep(retired: Retired, now: number): Promise<void> {
     await removeAbandoned(this.#path);
     for (const [digest, [since, versions]] of Object.entries(retired)) {

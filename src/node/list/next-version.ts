@@ -20,13 +20,16 @@ import { changesSince, type Members, membersOf, walk, withLayer } from './member
 /** The share of the error rate that the layers over the base have between them. It costs the base 0.4 bits a key. */
 const LAYERS_SHARE = 0.25;
 
-/** A layer takes in the one below it, unless that has this many times its changes. Equal updates then count in binary. */
+/**
+ * A new layer absorbs the one below, unless the lower one has this many times as many changes. With updates of equal
+ * size, layers then merge like the digits of a binary counter.
+ */
 const STEP_BETWEEN_LAYERS = 1.5;
 
 /** A new base is due when a first download would pass this multiple of a plain ribbon's size, less room for the index. */
 const MOST_GROWTH = 1.24;
 
-/** At high rates the base alone comes near that, and may then grow by this much. */
+/** At high rates the base alone nears that limit, so a download may always reach this multiple of the base. */
 const LEAST_GROWTH = 1.1;
 
 /** The header and the checksum of a stored filter, at most. */
@@ -70,7 +73,7 @@ function matching(layers: Layers, hashes: Int32Array): Int32Array {
   return found.drain();
 }
 
-/** An exact set of hashes that are not listed, which has none that is. A plain filter of them would match a few that are. */
+/** An exact set that matches the `unlisted` hashes and no listed one. A plain filter would match a few listed ones. */
 function removalOf(unlisted: Int32Array[], wanted: Wanted): ListFile | undefined {
   const distinct = new DistinctHashes();
   for (const hashes of unlisted) distinct.add(hashes, hashes.length / 2);
@@ -117,8 +120,8 @@ function isWorthKeeping({ index: { count, errorRate, layers }, files }: Layers):
 }
 
 /**
- * The version that follows `last`, which has the same rate and key type, and how many keys it adds and removes.
- * If the list is as it was, and no excluded key matches, that is `last` itself.
+ * The version that follows `last`, which has the same rate and key type, and how many keys it adds and removes. If the
+ * list is as it was, and no excluded key matches, the result is `last` itself.
  */
 export function nextVersion(
   last: Version | undefined,

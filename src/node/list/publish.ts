@@ -20,7 +20,10 @@ import { readState, writeState } from './state.js';
 
 /** The options of `publishList`. */
 export interface PublishListOptions extends SourceOptions {
-  /** The publisher's own file, of 9 bytes a key. Keep it out of the directory. Without it, clients download a new base. */
+  /**
+   * The publisher's own file, of 9 bytes a key. Keep it out of the published directory. If it is lost, clients download
+   * the whole list again.
+   */
   state: string | URL;
   /** The ceiling on the rate at which keys that are not listed match. Default 0.01. */
   errorRate?: number;
@@ -36,7 +39,7 @@ export interface PublishListResult {
   changed: boolean;
   /** The distinct keys in the list. */
   count: number;
-  /** The keys that the last version lacked. If that is not known, all. */
+  /** The keys that the last version lacked, or all keys if the last version is not known. */
   added: number;
   /** The keys of the last version that are gone. */
   removed: number;
@@ -52,7 +55,10 @@ async function sortedHashes(source: Source, hashing: Hashing, options: SourceOpt
   return joinHashes(distinct.sorted());
 }
 
-/** The hashes of the keys to exclude, and a check that names one that is listed. Those keys are few, so they are kept. */
+/**
+ * The hashes of the keys to exclude, and a check that throws if one is listed. They are few, so they are kept to name
+ * it.
+ */
 async function exclusionOf(
   source: Source,
   hashing: Hashing,
@@ -87,7 +93,7 @@ async function update(
 ): Promise<PublishListResult> {
   const [published, state] = [await directory.readIndex(), await readState(statePath)];
   if (published && published.revision !== start.revision && published.revision > start.time) {
-    // That list was read later, so this one would take clients back.
+    // The published list was read after ours, so publishing ours would give clients older data.
     const { count, layers } = published;
     return { changed: false, count, added: 0, removed: 0, layers: layers.length - 1, bytesWritten: 0 };
   }
@@ -100,7 +106,7 @@ async function update(
     wanted,
     revision,
   );
-  // An index that is not the state's was left by a crash, or by a publisher with another state.
+  // An index that differs from the one in the state was left by a crash, or by a publisher with another state.
   const changed = layers !== known || JSON.stringify(published) !== JSON.stringify(state?.index);
   let retired = state?.retired ?? {};
   let bytesWritten = 0;
@@ -130,7 +136,7 @@ export async function publishChecked(
   const statePath = pathText(options.state, 'state');
   const directory = new ListDirectory(folder);
   if (resolve(statePath) === resolve(directory.indexPath))
-    throw new RangeError('state must be another file than the index');
+    throw new RangeError('state must be a file other than the index');
   checkRequest(1, errorRate);
   planColumns(1, errorRate);
   checkSourceOptions(options);

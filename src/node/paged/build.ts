@@ -74,7 +74,7 @@ async function survey(sorter: HashSorter, report: Report): Promise<{ count: numb
   return { count, checksum };
 }
 
-/** Writes the pages, and returns the file's false-positive rate. It stops once that is over the one requested. */
+/** Writes the pages, and returns the file's false-positive rate. It stops once the rate exceeds the request. */
 async function writePages(
   descriptor: number,
   sorter: HashSorter,
@@ -98,7 +98,7 @@ async function writeFilter(
 ): Promise<PagedHeader> {
   const { count, checksum } = await survey(sorter, reporter('sorting'));
   for (const [tries, headroom] of HEADROOMS.entries()) {
-    // Sixteen keys a try are for sets so small that a share of them is nothing.
+    // Each try also adds room for 16 keys, because a percentage of a tiny set is next to nothing.
     const layout = planPages(Math.ceil(count * (1 + headroom)) + 16 * tries, request.errorRate);
     const draft = { ...request, ...layout, count, buildId: 0, achievedRate: 0 };
     // Drawn from the contents, so that the same keys give the same file, and other keys other checksums.
@@ -172,7 +172,7 @@ export async function buildFilterFile(
     checkNotAborted(signal);
   };
   let header!: PagedHeader;
-  // All of it within, so that a path that cannot be written fails before the source is read.
+  // The whole build runs inside `replaceFile`, so that a path that cannot be written fails before the source is read.
   await replaceFile(name, async (descriptor) => {
     const sorter = new HashSorter(dirname(name), memoryLimit, signal);
     try {

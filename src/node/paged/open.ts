@@ -96,7 +96,7 @@ export async function openFilter(
   try {
     return await unlessAborted(opening, signal);
   } catch (error) {
-    // If it opens after the abort, nobody else has it to close.
+    // If the file opens after the abort, nobody else can close it.
     opening.then((filter) => filter.close()).catch(() => {});
     throw error;
   }
