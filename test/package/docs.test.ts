@@ -73,7 +73,8 @@ describe.each(pages)('$path', ({ blocks, programs, scripts }) => {
     }
     const commands = scripts.flatMap((script) => script.trim().split('\n'));
     for (const command of commands.filter((line) => !RUN_ELSEWHERE.test(line))) {
-      expect(await outputOf('bash', ['-c', command], { cwd, env })).not.toBe('');
+      const output = await outputOf('sh', ['-c', command], { cwd, env });
+      expect(output === '', command).toBe(/ > \S+$/.test(command));
     }
   });
 });
