@@ -169,7 +169,7 @@ describe.skipIf(redisIsMissing())('lifecycle', () => {
       );
     });
 
-    it('stays lost when a writer of version 0.1 crashes before it clears what its write made', async () => {
+    it('stays lost when a writer that knows only layout 1 crashes before it clears what its write made', async () => {
       const filter = await filled();
       await server.admin.del(keysOf(filter)[0]);
       await server.admin.setbit(keysOf(filter)[0], 1000, 1);

@@ -63,7 +63,7 @@ describe.each(fixtures)('the stored layout of $name', (fixture) => {
       return RedisBloomFilter.open(server.admin, fixture.name);
     }
 
-    /** All that version 0.1 looks at before it trusts a filter, or one that it has open. */
+    /** All that a layout 1 client looks at before it trusts a filter, or one that it has open. */
     async function asFirstRelease() {
       const { version } = JSON.parse(await server.admin.get(fixture.manifestKey));
       const stamps = await Promise.all(
@@ -75,7 +75,7 @@ describe.each(fixtures)('the stored layout of $name', (fixture) => {
       };
     }
 
-    it('takes adds without growing in memory, stays open to version 0.1, and shows it a rollback', async () => {
+    it('takes adds without growing in memory, lets a layout 1 client open it and see a rollback', async () => {
       const filter = await load();
       const memory = async () =>
         ones(await Promise.all(Object.keys(fixture.setBits).map((key) => server.admin.memory('USAGE', key))));
@@ -91,7 +91,7 @@ describe.each(fixtures)('the stored layout of $name', (fixture) => {
       expect(await asFirstRelease()).toEqual({ opens: true, trustedShards: manifest.shards });
     });
 
-    it('is closed to version 0.1 while a publish could miss its adds, and open again if that fails', async () => {
+    it('is closed to a layout 1 client while a publish could miss its adds, and open again if that fails', async () => {
       const filter = await load();
       const publish = (source) =>
         RedisBloomFilter.publish(server.admin, fixture.name, source, { capacity: 100 });
