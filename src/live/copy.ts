@@ -38,15 +38,15 @@ export function silence(what: string, milliseconds: number): FilterError {
 }
 
 /**
- * Every key of a store up to a position. The table grows by stages, so that a store of unknown size is read once and
- * not held, and so that the error rate holds until a rebuild has ended.
+ * Every key of a store up to a position. The table grows by stages for two reasons. A store of unknown size can be
+ * read once, without holding its keys in memory. The error rate also holds until a rebuild has ended.
  */
 export class Copy {
   readonly table: ScalableBloomFilter;
-  /** Undefined before it is loaded, and once the feed cannot go on from it. */
+  /** Undefined before the copy is loaded, and after the feed has failed to continue from this position. */
   position: unknown;
   readonly #feed: ChangeFeed;
-  /** The keys that the store had then. The table also counts those that have been deleted since. */
+  /** The number of keys at the end of the load. The table also counts keys that have been deleted since. */
   #loaded = 0;
 
   private constructor(feed: ChangeFeed, table: ScalableBloomFilter) {
@@ -56,10 +56,11 @@ export class Copy {
 
   /** An empty copy, with room for what `previous` suggests. */
   static empty(feed: ChangeFeed, errorRate: number, previous?: Copy): Copy {
-    // Not by the count alone, with which a store that only turns over its keys would grow at every rebuild.
+    // The count includes deleted keys. Sized by it alone, the table of a store that only replaces its keys would grow
+    // at every rebuild.
     const expected = previous ? Math.min(previous.table.stats().count, 2 * previous.#loaded) : 0;
     const capacity = Math.max(MIN_CAPACITY, Math.ceil(HEADROOM * expected));
-    // A store gives 42 where a request has '42', or the reverse.
+    // Keys count as strings, because a store may give 42 where a request has '42', or the reverse.
     return new Copy(feed, new ScalableBloomFilter(capacity, errorRate, { keyType: 'string' }));
   }
 
@@ -72,7 +73,7 @@ export class Copy {
       );
     }
     const copy = new Copy(feed, ScalableBloomFilter.fromBytes(bytes));
-    // What a later release wrote is only a reason to load.
+    // A copy in another format version is not an error. It gets no position, so the keys are loaded again.
     if (saved.version === 1) [copy.position, copy.#loaded] = [saved.position, Number(saved.loaded) || 0];
     return copy;
   }
@@ -89,7 +90,10 @@ export class Copy {
     return this.table.toBytes({ metadata });
   }
 
-  /** Adds keys as the feed gave them, and as it spells them: which of the two a lookup comes to is the feed's affair. */
+  /**
+   * Adds each key both as the feed gave it and as `normalize` spells it, because the feed decides which form a lookup
+   * uses.
+   */
   addAll(keys: Keys): void {
     this.table.addAll(keys);
     if (!this.#feed.normalize) return;

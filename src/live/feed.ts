@@ -11,13 +11,13 @@ export interface FeedContext {
 
 /** How a `LiveFilter` reads a store. A position is any JSON value. */
 export interface ChangeFeed<Position = unknown> {
-  /** Now. It is taken before the keys are read. */
+  /** The store's current position. The filter takes it before reading the keys. */
   position(context: FeedContext): MaybeAsync<Position>;
   /** Every key in the store. Those that are written or deleted while it is read may be left out. */
   keys(context: FeedContext): MaybeAsync<Source>;
   /**
-   * Every key written since a position, up to the moment of this call at least, and the position to go on from.
-   * Undefined if the feed cannot tell, and the filter then reloads.
+   * Gives every key written since a position, and the position to continue from. The keys must include all that were
+   * written before this call. Return undefined if the feed cannot tell what was written, and the filter then reloads.
    */
   changes(
     since: Position,
@@ -33,7 +33,7 @@ export function checkFeed(feed: ChangeFeed): void {
   if (feed.normalize !== undefined) checkFunction('feed.normalize', feed.normalize);
 }
 
-/** Makes a call of a feed, whose failure is the store's. */
+/** Calls a method of a feed, and treats anything that it throws as a failure of the store. */
 export async function ask<Result>(call: () => MaybeAsync<Result>): Promise<Result> {
   try {
     return await call();

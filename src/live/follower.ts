@@ -12,11 +12,17 @@ const PATIENCE_MILLISECONDS = 1000;
 const FIRST_LIMIT_MILLISECONDS = 5000;
 const LAST_LIMIT_MILLISECONDS = 160000;
 
-/** A failed read is tried again at once. If that fails too, there is a pause, which grows from the one to the other. */
+/**
+ * A failed read may be retried at once. Further failures cause a pause, which grows from the first value to the
+ * second.
+ */
 const FIRST_PAUSE_MILLISECONDS = 20;
 const LAST_PAUSE_MILLISECONDS = 1000;
 
-/** A copy that is in use, and needs no read, still makes one this often, or it would fall behind the feed's trim. */
+/**
+ * A copy in use reads this often even if no lookup needs it to. Otherwise the feed would trim changes that the copy
+ * has not read.
+ */
 const KEEP_UP_MILLISECONDS = 1000;
 
 /** What all the followers of one filter have in common. */
@@ -39,14 +45,14 @@ export interface Read extends Deferred {
 /** Decides when a copy reads its feed, and when it may say "absent". It has one read out at a time, and only on demand. */
 export class Follower {
   readonly copy: Copy;
-  /** From when the last read that was applied was sent. */
+  /** Runs from the moment at which the last applied read was sent. */
   readonly lease: Lease;
   readonly #following: Following;
-  /** What that lease will be, once the read that is out has been applied. */
+  /** What `lease` will be once the read in flight has been applied. */
   readonly #nextLease: Lease;
   readonly #pauses: Backoff;
   #out: Read | undefined;
-  /** The read for the calls that came too late for that one. */
+  /** The read for the calls that came too late to use the read in flight. */
   #next: Read | undefined;
   /** A read that was out when the copy came into use. */
   #doubted: Read | undefined;
@@ -70,7 +76,10 @@ export class Follower {
     return this.#failing || this.#overdue;
   }
 
-  /** For a call that has no lease: a read that is sent at most `maxLag` before now. Undefined if none can be had. */
+  /**
+   * Gives a call that has no lease a read to wait for, sent no earlier than `maxLag` before now. Undefined if no such
+   * read is available.
+   */
   read(): Read | undefined {
     if (this.#overdue || this.copy.position === undefined) return undefined;
     if (this.#out && this.#nextLease.holds()) return this.#out;
@@ -88,7 +97,10 @@ export class Follower {
     if (!this.#out && this.#following.clock.monotonic() - this.#sentAt > KEEP_UP_MILLISECONDS) this.read();
   }
 
-  /** For a copy that has just been loaded. A read sent before then says nothing of what befell the store since. */
+  /**
+   * Called when the copy has just been loaded. A read sent before now gives no lease, because the store may have
+   * changed since.
+   */
   startAnswering(): void {
     this.lease.revoke();
     this.#nextLease.revoke();

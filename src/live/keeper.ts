@@ -52,7 +52,7 @@ export class Keeper {
     this.#rebuilds = new Rebuilds({
       create: () => Copy.empty(feed, errorRate, this.follower.copy),
       fill: (copy, { signal }) => {
-        // It follows the feed from the start, or a long load would end behind the trim.
+        // The new copy follows the feed while it loads. Otherwise the feed could trim changes that a long load needs.
         const incoming = new Follower(copy, this.#following);
         this.#incoming = incoming;
         return copy
@@ -93,7 +93,7 @@ export class Keeper {
     );
   }
 
-  /** Does what is due, for a call that waits for no read. */
+  /** Starts a reload or a periodic read if one is due. Lookups that wait for no read call this. */
   tend(): void {
     if (this.follower.copy.position === undefined) this.#rebuildUnasked();
     else this.follower.keepUp();
@@ -124,7 +124,8 @@ export class Keeper {
 
   #rebuildUnasked(): void {
     if (!this.#reporter.listening || this.#rebuilds.underWay || !this.#pauses.begin()) return;
-    // A load counts as a failure until its copy has read, or a feed that never can tell would be scanned without a pause.
+    // A load counts as a failure until a read has been applied to its copy. Otherwise a feed whose `changes` always
+    // returns undefined would be reloaded without a pause.
     void this.rebuild()
       .catch((error) => this.#reporter.reportOnce(error))
       .then(() => this.#pauses.failed());

@@ -20,7 +20,7 @@ export interface LiveFilterOptions extends WaitOptions {
   errorRate?: number;
   /** A key that was written less than this many milliseconds before a call may be "absent". Default 0. */
   maxLag?: number;
-  /** The result of `toBytes`. If the feed can go on from it, the keys are not read. */
+  /** The result of `toBytes`. If the feed can continue from the position saved in it, the store's keys are not read. */
   initial?: Bytes;
   /** Told of what fails in the background, while the filter answers "maybe". Default `console.error`. */
   onError?: (error: unknown) => void;
@@ -100,7 +100,7 @@ export class LiveFilter {
     checkSignal(signal);
     this.#checkOpen();
     const given = keysAtHand(keys) ?? (await gatherKeys(keys, signal));
-    // Only now, since a feed may spell keys differently after a reload.
+    // Keys are spelled only after all have been gathered, because a reload meanwhile may change the feed's spelling.
     const spellings: Key[] = [];
     const unspelled: number[] = [];
     for (const key of given) {
@@ -137,7 +137,10 @@ export class LiveFilter {
     return this.#keeper.follower.copy.toBytes();
   }
 
-  /** How full it is, how far behind, and how often that has cost an "absent". It reads nothing. */
+  /**
+   * How full the filter is, how far behind it is, and how often lag has turned an "absent" into a "maybe". It does
+   * not read the feed.
+   */
   stats(): LiveStats {
     const { follower, closed, reads, loads } = this.#keeper;
     const following = follower.behind ? 'behind' : 'current';
@@ -145,7 +148,10 @@ export class LiveFilter {
     return { ...follower.copy.stats(), ...this.#counts.stats(follower.lease.age), state, reads, loads };
   }
 
-  /** Stops any read or rebuild, and refuses later calls. Those that are waiting say "maybe". The feed's client stays open. */
+  /**
+   * Stops any read or rebuild, and refuses later calls. Lookups that are waiting say "maybe". The feed's client stays
+   * open.
+   */
   async close(): Promise<void> {
     this.#keeper.close();
   }
@@ -159,7 +165,7 @@ export class LiveFilter {
     if (this.#keeper.closed) throw closedError();
   }
 
-  /** Checks a key, and gives it as the store would, in a form that outlasts the caller's buffer. */
+  /** Checks a key, and returns the store's spelling of it. The result stays valid if the caller reuses its buffer. */
   #spell(key: Key): Key | undefined {
     const kept = keepKey(key);
     if (!this.#feed.normalize) return kept;

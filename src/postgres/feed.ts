@@ -9,7 +9,9 @@ import { literal, noTable, type PostgresFeedOptions, type Target, targetOf } fro
 /** The log is trimmed whenever this many keys have been read from it. */
 const KEYS_PER_TRIM = 10000;
 
-/** It is stored with a filter. One that is not of this feed, or not understood, only means a reload. */
+/**
+ * A position is stored with a filter. If it belongs to another feed or cannot be understood, the filter only reloads.
+ */
 interface Position {
   readonly id: string;
   readonly snapshot: string;
@@ -29,7 +31,7 @@ class PostgresFeed implements ChangeFeed<Position> {
   readonly #target: Target;
   #installed: Installed | undefined;
   #spelling: Spelling | undefined;
-  /** Due at first, for processes that each read only a few keys. */
+  /** A trim is due from the start, so that the log is trimmed even if each process reads only a few keys. */
   #keysSinceTrim = KEYS_PER_TRIM;
   #trimming = false;
   #trimFailure: FilterError | undefined;
@@ -42,7 +44,7 @@ class PostgresFeed implements ChangeFeed<Position> {
   async position(): Promise<Position> {
     const { id } = await this.#find();
     this.#keysSinceTrim = 0;
-    // Sessions above READ COMMITTED that start the state at the same moment fail each other.
+    // Above READ COMMITTED, sessions that initialize the state at the same moment make each other fail, so try twice.
     if (await this.#tend(id).catch(() => this.#tend(id))) void this.#trim(id);
     const found = await this.#ask<Omit<Position, 'id'>>(this.#read(id, 'NULL, NULL'));
     this.#spelling = found.spelling;
@@ -102,7 +104,7 @@ class PostgresFeed implements ChangeFeed<Position> {
     return (await this.#connection.text(`SELECT might_contain.tend_${id}()::text`)) === 'true';
   }
 
-  /** No call waits for it, so a failure is left for the next read to report. */
+  /** No call waits for a trim, so a failure is left for the next read to report. */
   async #trim(id: string): Promise<void> {
     if (this.#trimming) return;
     this.#trimming = true;

@@ -9,7 +9,10 @@ const INSTALL_LOCK = '7883952311486013300';
 /** It marks the schema as one that may be dropped with its last feed. */
 const SCHEMA_COMMENT = "'The feeds of might-contain'";
 
-/** Writers queue behind a request for a table's lock, so it is short, and repeated. It outlasts the second after which autovacuum yields. */
+/**
+ * Writers queue behind a request for a table's lock, so each attempt waits only briefly, and is then repeated. The
+ * wait is still longer than the one second after which autovacuum yields its lock.
+ */
 function withTableLock(statements: string): string {
   return `
   FOR attempt IN 1..10 LOOP
@@ -58,8 +61,9 @@ const DROP = `EXECUTE replace('DROP FUNCTION IF EXISTS might_contain.write_#, mi
         DROP TABLE IF EXISTS might_contain.log_#, might_contain.state_#', '#', id);`;
 
 /**
- * Whether the feed has all its objects, with one owner and open to followers, and no trigger from a time when another table
- * had the name. Such a trigger would log that table's keys, and would keep it from becoming a partition.
+ * Whether the feed is whole: all its objects exist, they have one owner, and followers may read them. No trigger may
+ * remain on another table that once had this table's name. Such a trigger would log the other table's keys, and would
+ * keep that table from becoming a partition.
  */
 const IS_WHOLE = `(SELECT count(to_regclass(name)) + count(to_regproc(name)) = 8
     FROM unnest('{log,state,keys,write,may_read,inspect,read,tend}'::text[]) kind, concat('might_contain.', kind, '_', id) name)
@@ -73,8 +77,9 @@ const IS_WHOLE = `(SELECT count(to_regclass(name)) + count(to_regproc(name)) = 8
       AND (relispartition AND tgparentid = 0 OR tgrelid NOT IN (SELECT relation FROM tree)))`;
 
 /**
- * Takes away what default privileges have given. A role that may read the column keeps its right to read the log, without
- * which its pg_dump would fail. Row-level security also holds for `pg_read_all_data`, which needs no grant.
+ * Revokes the rights that default privileges have granted. A role that may read the column keeps its right to read
+ * the log, because that role's pg_dump would fail without it. If the table has row-level security, the log gets it
+ * too: that also restricts `pg_read_all_data`, which needs no grant.
  */
 const GUARD_LOG = `
   FOR item IN SELECT c.oid::regclass AS relation, grantee, privilege_type FROM pg_class c, aclexplode(relacl)
@@ -89,7 +94,8 @@ const GUARD_LOG = `
   THEN${withTableLock("EXECUTE format('ALTER TABLE might_contain.log_%s ENABLE ROW LEVEL SECURITY', id);")}
   END IF;`;
 
-// The trigger's WHEN is always true. It makes the trigger go with the log, without which every write would fail.
+// The trigger's WHEN is always true. It makes the trigger depend on the log, so that dropping the log drops the
+// trigger. A trigger with no log would fail every write.
 const INSTALL = `
   IF target IS NULL THEN RAISE USING MESSAGE = ${noTable('table_name')}; END IF;
   IF current_setting('server_version_num')::int < 130000 THEN RAISE 'A feed needs PostgreSQL 13 or later'; END IF;

@@ -5,7 +5,7 @@ import { noTable } from './target.js';
 
 const [ID, TABLE_NAME, COLUMN] = ['%1$s', '%2$s::text', '%3$s::name'];
 
-/** The log keeps this many keys, and a read gives no more. Whoever needs more reloads. */
+/** The log keeps this many keys, and a read gives no more. A follower that needs more must reload. */
 const KEPT_KEYS = 100000;
 
 /** The most text that a read gives. */
@@ -17,7 +17,7 @@ const TRIM_ROWS = 50000;
 const [LOG, STATE, KEYS] = ['log', 'state', 'keys'].map((name) => `might_contain.${name}_${ID}`);
 const SAFE_PATH = 'SET search_path = pg_catalog, pg_temp';
 
-/** A function keeps its plans, and one made while the log was short must still do when it is long. */
+/** A function keeps its plans, so a plan made while the log was short must still be fast when the log is long. */
 const INDEX_PLANS =
   'SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off';
 
@@ -28,8 +28,9 @@ export const TREE = `WITH RECURSIVE tree (relation, link) AS (
 const OUR_TRIGGER = `tgname = 'might_contain_${ID}' AND tgfoid = 'might_contain.write_${ID}'::regproc`;
 
 /**
- * Why this session will not do, or null. Only a statement that began its transaction has both times equal.
- * A serializable read of the log would conflict with every serializable writer, and make some fail.
+ * Why this session cannot be used, or null. The transaction and statement timestamps are equal only in the statement
+ * that began the transaction. A serializable read of the log would conflict with every serializable writer, and make
+ * some fail.
  */
 const SESSION_PROBLEM = `CASE
     WHEN pg_is_in_recovery() THEN 'The client reached a standby, which may lag. Give the feed a client of the primary'
@@ -63,7 +64,10 @@ BEGIN
 END $$;
 CREATE VIEW ${KEYS} WITH (security_barrier) AS SELECT tx, key FROM ${LOG} WHERE (SELECT might_contain.may_read_${ID}());`;
 
-/** Gives the `spelling` of the column, and the `problem` that keeps anyone from following it, or this `reader`. */
+/**
+ * Gives the `spelling` of the column, and any `problem` that prevents following it. With `reader`, it also checks the
+ * current role and session, and the triggers.
+ */
 const INSPECT = `
 CREATE FUNCTION might_contain.inspect_${ID}(reader boolean, OUT problem text, OUT spelling text)
 LANGUAGE plpgsql STABLE ${SAFE_PATH} AS $$
@@ -105,8 +109,9 @@ BEGIN
 END $$;`;
 
 /**
- * Gives the snapshot, a fingerprint of all that could hide a row from the log, and the keys since an earlier snapshot
- * with the same fingerprint. It is STABLE, so all its statements share one snapshot.
+ * Gives the current snapshot, and a fingerprint of everything that could hide a row from the log. Given an earlier
+ * snapshot with the same fingerprint, it gives the keys written since. The function is STABLE, so all its statements
+ * share one snapshot.
  */
 const READ = `
 CREATE FUNCTION might_contain.read_${ID}(target regclass, since pg_snapshot, known text) RETURNS text
@@ -161,8 +166,8 @@ BEGIN
 END $$;`;
 
 /**
- * Starts the state anew after a restart or a restore, and trims the log by one step. Returns whether it trimmed. Anyone may call it,
- * since a follower that needs what it deletes would have to reload anyway.
+ * Starts the state anew after a restart or a restore, and trims the log by one step. Returns whether it trimmed. Any
+ * role may call it, because a follower that needs the deleted rows would have to reload anyway.
  */
 const TEND = `
 CREATE FUNCTION might_contain.tend_${ID}() RETURNS boolean
@@ -202,9 +207,10 @@ export const WRITE_HEAD = `CREATE FUNCTION might_contain.write_${ID}() RETURNS t
     LANGUAGE plpgsql SECURITY DEFINER ${SAFE_PATH} SET bytea_output = hex`;
 
 /**
- * Its body, which gets the id and the quoted column. A session's plan fails once the column has another type, and a new
- * one too if it is gone: neither may fail the write. `concat` runs no cast that a user has defined. The INSERT is outside
- * the handler, where it would take a transaction id for each row.
+ * The body of the trigger's function, as a template that takes the id and the quoted column. A session's cached plan
+ * fails once the column has another type, and a new plan fails too if the column is gone. Neither failure may fail
+ * the user's write. `concat` runs no cast that a user has defined. The INSERT is outside the block that handles
+ * exceptions, because inside it would take a transaction id for each row.
  */
 export const WRITE_BODY = `
 DECLARE

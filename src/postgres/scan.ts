@@ -7,7 +7,10 @@ const FIRST_PAGE_KEYS = 2000;
 /** Parsing a page of this much text holds up the event loop for a few milliseconds. */
 const PAGE_CHARACTERS = 262144;
 
-/** A page that takes this long has been sorted for want of an index, or has come far. Larger ones are then quicker. */
+/**
+ * If a page takes this long, the server lacked an index and had to sort, or is far away. Larger pages are then
+ * quicker overall.
+ */
 const SLOW_MILLISECONDS = 100;
 const SLOW_PAGE_CHARACTERS = 8388608;
 
@@ -25,8 +28,9 @@ export interface ScannedPage {
 }
 
 /**
- * Every key of a column, in pages. Each is a statement of its own that starts after the last key, so no connection or
- * snapshot is held, and a row that moves is not missed. Each is checked, since a pool may lead to a standby at any time.
+ * Every key of a column, in pages. Each page is a statement of its own that starts after the last key, so no
+ * connection or snapshot is held, and a row that moves is not missed. Each page also checks the session, because a
+ * pool may lead to a standby at any time.
  */
 export async function* scan(
   ask: (sql: string) => Promise<ScannedPage>,

@@ -4,7 +4,10 @@ import type { Key } from '../filter.js';
 /** Only this many characters of a key are logged and compared, so that no key makes a write or a read slow. */
 export const KEY_CHARACTERS = 1000;
 
-/** SQL that picks the keys that `ascii` spells. Others are never "absent", and may not even reach a client as text. */
+/**
+ * An SQL condition for the keys that `ascii` can spell. Other keys are never reported "absent", and the server may be
+ * unable to send them as text.
+ */
 export const IS_ASCII = "!~ '[^ -~]'";
 
 const PLAIN_INTEGER = /^(0|-?[1-9]\d*)$/;
@@ -49,7 +52,10 @@ const FROM_TEXT = { integer, uuid, text, ascii };
 /** What a column holds, as the server's functions name it. */
 export type Spelling = keyof typeof FROM_TEXT | 'bytea';
 
-/** The text of a key in a column. Text for `bytea` may be meant as hex or as itself, and bytes for text as either too. */
+/**
+ * The text that a column holds for a key. Undefined for a text key in a `bytea` column, or bytes in any other column,
+ * because either could be meant as hex or literally.
+ */
 export function spell(spelling: Spelling, key: Key): string | undefined {
   if (typeof key === 'object') return spelling === 'bytea' ? bytea(key) : undefined;
   // A larger number may stand for any of its neighbours.

@@ -45,7 +45,7 @@ export function targetOf(options: PostgresFeedOptions): Target {
   const table = `to_regclass(${given ? `format('%I.%I', ${given}, ${name})` : `quote_ident(${name})`})`;
   const found = `(SELECT nspname FROM pg_namespace n JOIN pg_class c ON n.oid = relnamespace WHERE c.oid = ${table})`;
   const schema = given ?? `coalesce(${found}, current_schema(), 'public')`;
-  // Not `%I`, whose quoting changes with the server's list of keywords, for an id must outlast an upgrade.
+  // The id must survive a server upgrade, so it avoids `%I`, whose quoting changes with the server's keywords.
   const id = `left(encode(sha256(convert_to(ARRAY[${schema}, ${name}, ${column}]::text, 'UTF8')), 'hex'), 16)`;
   return { table, tableName: `format('%I.%I', ${schema}, ${name})`, column, id };
 }

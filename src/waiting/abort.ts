@@ -23,7 +23,10 @@ export function checkSignal(signal: AbortSignal | undefined): void {
   checkNotAborted(signal);
 }
 
-/** The signal of a call that has always ignored what follows its keys, such as the index that `map` passes. */
+/**
+ * Reads the `signal` option leniently. These calls accept any value after their keys, such as the index that `map`
+ * passes.
+ */
 export function signalOf(options: WaitOptions | undefined): AbortSignal | undefined {
   warnOfNearMisses(options, ['signal']);
   return options?.signal ?? undefined;
@@ -44,7 +47,7 @@ export function unlessAborted<Result>(
   }).finally(() => signal.removeEventListener('abort', onAbort));
 }
 
-/** Starts `work` unless the option `signal` has aborted, and rejects as soon as it does. */
+/** Starts `work` unless the option `signal` has aborted, and rejects as soon as that signal aborts. */
 export function abortable<Result>({ signal }: WaitOptions, work: () => Promise<Result>): Promise<Result> {
   checkSignal(signal ?? undefined);
   return unlessAborted(work(), signal);

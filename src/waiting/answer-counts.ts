@@ -1,10 +1,10 @@
-/** How far behind a copy of a filter is, and how often that has cost an "absent". */
+/** How far behind a copy of a filter is, and how often that has turned an "absent" into a "maybe". */
 export interface LagStats {
   /** The milliseconds since this process sent the last read that left its copy whole; `Infinity` if none has. */
   lag: number;
   /** The keys that this process was asked about. */
   answers: number;
-  /** Those answered "maybe" only for want of a lease: no read was recent enough. */
+  /** The keys that were answered "maybe" only because the copy had no lease: no read was recent enough. */
   unleasedAnswers: number;
   /** `unleasedAnswers` as a share of `answers`. */
   unleasedShare: number;

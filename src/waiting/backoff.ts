@@ -1,6 +1,6 @@
 import type { Clock } from './clock.js';
 
-/** When work that is started unasked may next be. After each failure in a row, it is left for twice as long. */
+/** Decides when background work may next start. Each failure in a row doubles the wait. */
 export class Backoff {
   readonly #clock: Clock;
   readonly #first: number;
@@ -28,7 +28,9 @@ export class Backoff {
     this.#dueAt = Number.NEGATIVE_INFINITY;
   }
 
-  /** A failure that does not `count` was no fault of the store's, and makes no later wait longer. */
+  /**
+   * Pass `count` as false for a failure that was not the store's fault. Such a failure does not lengthen later waits.
+   */
   failed(count = true): void {
     this.#dueAt = this.#clock.monotonic() + this.#delay;
     if (count) this.#delay = Math.min(2 * this.#delay, this.#longest);

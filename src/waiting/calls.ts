@@ -7,7 +7,9 @@ export class Calls {
   readonly #underWay = new Set<Promise<unknown>>();
   #closed: Promise<void> | undefined;
 
-  /** With an `owner`, they are its calls too, and end when it is closed. */
+  /**
+   * With an `owner`, each call also counts as a call of the owner, and closing the owner refuses new calls here too.
+   */
   constructor(owner?: Calls) {
     this.#owner = owner;
   }

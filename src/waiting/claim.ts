@@ -10,11 +10,13 @@ export interface Claim {
   readonly renewEvery: number;
   /** Resolves to an error if the claim is no longer this process's. */
   renew(): Promise<Error | undefined>;
-  /** Gives the claim up, after the work has failed. It may resolve to a better error for that. */
+  /** Gives the claim up, after the work has failed. It may resolve to an error that explains the failure better. */
   release(error: unknown): Promise<Error | undefined>;
 }
 
-/** Renews a claim while `work` runs, and gives it up if that fails. `work` must stop when its signal aborts. */
+/**
+ * Renews a claim while `work` runs, and gives the claim up if `work` fails. `work` must stop when its signal aborts.
+ */
 export function underClaim<Result>(
   clock: Clock,
   claim: Claim,

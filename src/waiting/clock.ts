@@ -4,7 +4,10 @@ export interface Clock {
   monotonic(): number;
   /** In milliseconds. It can step back. */
   wall(): number;
-  /** Calls `then` later, unless the function returned is called first. Only with `keepsAlive` does a process wait for it. */
+  /**
+   * Calls `then` later, unless the function returned is called first. The timer keeps the process alive only if
+   * `keepsAlive` is set.
+   */
   after(milliseconds: number, then: () => void, keepsAlive?: boolean): () => void;
 }
 

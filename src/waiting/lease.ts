@@ -3,7 +3,10 @@ import type { Clock } from './clock.js';
 /** A lease ends this much early, for a writer's clock that runs faster than ours. NTP slews by 0.05% at most. */
 const DRIFT = 0.01;
 
-/** And this much earlier still: the wall clock moves in steps of 1 ms, and `holds` trusts a step to its end. */
+/**
+ * A lease also ends this many milliseconds early. The wall clock moves in steps of 1 ms, and `holds` trusts a reading
+ * until the next step.
+ */
 const STEP_MILLISECONDS = 2;
 
 /** In a burst of lookups, the monotonic clock is still read once in this many. */
@@ -20,13 +23,19 @@ export function momentOf(clock: Clock): Moment {
   return { monotonic: clock.monotonic(), wall: clock.wall() };
 }
 
-/** The right to say "absent". It runs from when a read was sent, since the reply may have been any time on its way. */
+/**
+ * The right to say "absent". It runs from when a read was sent, because the reply may have been delayed for any
+ * length of time.
+ */
 export class Lease {
   readonly #clock: Clock;
   readonly #length: number;
   #start: Moment = { monotonic: Number.NEGATIVE_INFINITY, wall: Number.NEGATIVE_INFINITY };
   #granted = false;
-  /** The wall clock's last reading, when it first read so, and whether it got there by one step. */
+  /**
+   * The wall clock's last reading, the monotonic time at which that reading was first seen, and whether it was
+   * exactly 1 ms after the reading before.
+   */
   #tick = Number.NaN;
   #tickStart = Number.NaN;
   #ticking = false;
@@ -57,8 +66,8 @@ export class Lease {
   }
 
   /**
-   * Whether both clocks are within the lease. Reading one costs about half a lookup, so a burst of lookups
-   * within one millisecond of a wall clock that is seen to run shares a reading of the other.
+   * Whether both clocks are within the lease. Reading a clock costs about half a lookup. So while the wall clock is
+   * seen to run, lookups within one of its milliseconds share a reading of the monotonic clock.
    */
   holds(): boolean {
     const wall = this.#clock.wall();

@@ -1,6 +1,6 @@
 /** Tells a user's `onError` of what fails in the background. */
 export class Reporter {
-  /** False while a caller is there to be told, and once nobody is left to care. */
+  /** False during start-up, when failures go to the waiting caller instead, and false again after closing. */
   listening = false;
   readonly #onError: (error: unknown) => void;
   readonly #reported = new Set<string>();
@@ -9,7 +9,7 @@ export class Reporter {
     this.#onError = onError;
   }
 
-  /** In a task of its own, so that a handler that throws cannot stop the work that failed. */
+  /** Calls the handler in a microtask of its own, so that a handler that throws cannot stop the work that failed. */
   report(error: unknown, always = false): void {
     if (this.listening || always) queueMicrotask(() => this.#onError(error));
   }
