@@ -68,8 +68,8 @@ export function uploadKey(shardKey: string, id: number): string {
 }
 
 /**
- * The keys of a filter's first `count` shards. Hash tags place them at even steps round the slots: left
- * to chance, one master of three gets a tenth too many or too few of 700 shards about one time in five.
+ * The keys of a filter's first `count` shards. Hash tags place them at even steps round the slots: with 700 shards
+ * placed at random, one master of three would be 10% off its share about one time in five.
  */
 export function shardKeys(name: string, count: number, side: Side = '', kind = 'bloom'): string[] {
   slotTags ??= findSlotTags();

@@ -1,4 +1,3 @@
-// Reading, checking and swapping the record of a filter's parameters, for every class.
 import { CorruptFilterError, FilterError } from '../errors.js';
 import type { Hasher } from '../filter.js';
 import { Hashing } from '../hashing/hashing.js';
@@ -38,7 +37,6 @@ if (redis.call('get', key) or '') ~= expected then return 0 end
 if text == '' then redis.call('unlink', key) else redis.call('set', key, text, 'keepttl') end
 return 1`;
 
-/** Runs a command on the manifest, by default a rewrite, and returns whether it did. */
 const RUN_IF_SAME = `
 local key, id, command = KEYS[1], ARGV[1] + 0, ARGV[2]
 local text = redis.call('get', key)
@@ -90,7 +88,7 @@ export interface Creation<Manifest> {
 export interface Found<Manifest> {
   readonly manifest: Manifest;
   readonly hashing: Hashing;
-  /** A time of the server's at which it had its name, or 0. A filter made before then is not its successor. */
+  /** A server time at which this filter had the name, or 0. A filter made before then is not its successor. */
   readonly foundAt: number;
 }
 
@@ -123,7 +121,7 @@ export class ManifestStore<Manifest extends Identity, Stored extends Holding<Man
     });
   }
 
-  /** The first reading through a client. It refuses a replica, unless the filter's own calls do. */
+  /** The first reading through a client. It refuses a replica, unless the filter's own script does that. */
   firstReading(): Promise<Reading<Stored>> {
     const read = async (): Promise<Reading<Stored>> => {
       // A script, so that it is routed by the key. An ACL may forbid it; a dead connection fails the next command.
@@ -141,7 +139,7 @@ export class ManifestStore<Manifest extends Identity, Stored extends Holding<Man
     hasher: Hasher | undefined,
     creation?: Creation<Manifest>,
   ): Promise<Found<Manifest>> {
-    // A manifest comes before its shards, so if traces are a racing worker's it is there after `make`.
+    // A manifest is stored before its shards. So if `make` saw a racing worker's shards, the manifest exists now.
     const { current, lease, now } =
       reading.current || !creation ? reading : await creation.make().then(() => this.read());
     if (!current) {

@@ -1,4 +1,3 @@
-// What the stored parameters of every filter on Redis have in common.
 import { FilterError, FilterLostError, IncompatibleFiltersError } from '../errors.js';
 import type { Hashing } from '../hashing/hashing.js';
 

@@ -4,8 +4,8 @@ import { type Connection, checkReply, isForbidden, says } from '../client/connec
 const CANNOT_WRITE = /\b(OOM|MISCONF)\b/;
 
 /**
- * Reads bits from a primary. `BITFIELD` counts as a write even when it only gets, so a replica refuses it,
- * and a proxy forwards it. `BITFIELD_RO`, which they would answer, is only for when a primary refuses too.
+ * Reads bits from a primary. `BITFIELD` counts as a write even when it only gets, so a replica refuses it, and a
+ * proxy forwards it. A replica would answer `BITFIELD_RO`, so that is used only if the primary refuses `BITFIELD`.
  */
 export class BitReader {
   readonly #connection: Connection;

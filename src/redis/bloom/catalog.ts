@@ -63,7 +63,7 @@ function catalogOf(stored: Manifest & Partial<Omit<Catalog, 'current'>>): Catalo
   return valid ? { current, draft, leftovers, lease } : undefined;
 }
 
-/** It writes version 1 if the first release would do right by it. */
+/** Writes layout 1 whenever a client that knows only that layout would use the filter correctly. */
 export const CATALOG_CODEC: Codec<Catalog> = {
   className: 'RedisBloomFilter',
   format: 'might-contain/redis-bloom',

@@ -43,13 +43,16 @@ export function isAbandoned({ lease, now }: CatalogReading): boolean {
   return lease !== undefined && lease < now;
 }
 
-/** Unless a publisher is alive, undoes what one has left. Resolves to the catalog, with any such draft given up. */
+/**
+ * Undoes what a publisher left behind, unless it is still alive. Resolves to the catalog, with any abandoned draft
+ * given up.
+ */
 export async function tidy(store: CatalogStore): Promise<CatalogReading> {
   const reading = await store.update((found) =>
     found.draft && isAbandoned(found) ? withoutDraft(found) : undefined,
   );
   if (reading.lease === undefined || isAbandoned(reading)) {
-    // A draft that is entered after this reading gets a generation above its time.
+    // A draft that is entered after this reading gets a generation above the reading's time.
     await callOff(store, reading.current, reading.now);
     await removeLeftovers(store, reading.leftovers);
   }

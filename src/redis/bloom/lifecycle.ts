@@ -79,8 +79,8 @@ export class Lifecycle {
     const table = this.tableOf(manifest);
     if (manifest.ready) return table;
     const refills = await this.#beginRefills(table, 0);
-    // If another worker finished first, the filter may have been used, and what was just allocated may stand
-    // where a shard was lost. If none has, these allocations are older than any add, and so are whole.
+    // If another worker finished first, the filter may have been used, and a shard just allocated may replace a lost
+    // one. Otherwise these shards were allocated before any add, and so are whole.
     if ((await this.#checkCurrent(table, refills)).current?.ready) return table;
     await table.endRefills(refills);
     await this.store.update((catalog) =>
@@ -110,8 +110,8 @@ export class Lifecycle {
     await refill(refills);
     const { draft } = await this.#checkCurrent(table, refills);
     if (draft) {
-      // A shard that was allocated again has forgotten that its writes must go to the draft too. It is not
-      // announced in the draft's own name, since the publisher takes that to mean that no write has missed it.
+      // A reallocated shard has forgotten that its writes must go to the draft too. It gets a generation below the
+      // draft's, since the publisher would take the draft's own as proof that no write missed the draft.
       const generation = (draft.generation as number) - 1;
       await mapBounded(shards, (shard) => shard.announce(generation, COPYING | CLOSING));
     }
@@ -138,7 +138,7 @@ export class Lifecycle {
     if (!found) throw this.store.orphaned();
   }
 
-  /** Deletes one filter and what was published over it, and nothing of another that has since taken its name. */
+  /** Deletes one filter and those published over it. An unrelated filter that has since taken its name is kept. */
   async destroy({ manifest }: StampedTable): Promise<void> {
     const removed = new Set<number>();
     const remainingIn = (catalog: Catalog): Manifest[] | undefined =>
@@ -158,7 +158,7 @@ export class Lifecycle {
     }
   }
 
-  /** Deletes whatever has the name. Without a manifest to give their number, that is every shard there could be. */
+  /** Deletes whatever has the name. If no manifest gives the number of shards, it deletes every possible shard. */
   async destroyByName(): Promise<void> {
     const { connection, name } = this.store;
     const known = allIn(await this.store.readUnlessDamaged());
@@ -178,7 +178,6 @@ export class Lifecycle {
     if (!wasReplaced) await this.store.offer(manifest);
   }
 
-  /** The catalog as it is now. If the name is no longer the table's, takes back `refills` and throws. */
   async #checkCurrent(table: StampedTable, refills?: Refills): Promise<CatalogReading> {
     const reading = await this.store.read();
     if (reading.current?.id === table.manifest.id) return reading;

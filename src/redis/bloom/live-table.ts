@@ -26,11 +26,11 @@ export class LiveTable implements Backend {
   readonly hashing: Hashing;
   /** The table as last known. */
   table: StampedTable;
-  /** The server's time when that was first seen to have the name. */
+  /** The server's time when this object first saw `table` under the name. */
   #foundAt: number;
   /** The id of a filter that was made anew with this name, and has been found sound. */
   #stranger: number | undefined;
-  /** Kept, so that what this object saw of its shards still counts once it is the table. */
+  /** Kept, so that what this object saw of its shards still counts once the draft becomes the table. */
   #draft: StampedTable | undefined;
   /** The latest table that the replicas are known to have in the manifest. */
   #acknowledged: StampedTable | undefined;
@@ -106,13 +106,13 @@ export class LiveTable implements Backend {
     this.#foundAt = now;
   }
 
-  /** Does what more the commands need before they count. True if they must be sent again, to a successor. */
+  /** Does the remaining work before the commands' answers count. True if they must be resent to a successor. */
   async #confirm(table: StampedTable, batch: HashBatch, outcomes: Outcomes): Promise<boolean> {
     const writes = batch.operation === 'write';
     const announced = outcomes.filter(({ report }) => (report?.states ?? 0) & (COPYING | CLOSING));
     let copies: (() => Touch[]) | undefined;
     if (outcomes.some(({ report }) => report?.states !== 0)) {
-      // Sent after the commands: if it still names this table, then so it did when they ran.
+      // The manifest is read after the commands. If it still names this table, it did so when they ran.
       const reading = await this.#refresh();
       if (this.table !== table) return true;
       if (announced.length > 0) {
@@ -129,7 +129,6 @@ export class LiveTable implements Backend {
     return false;
   }
 
-  /** Waits until the replicas have what was written to the table, and the copies in the draft. */
   async #acknowledge(
     table: StampedTable,
     batch: HashBatch,
@@ -155,7 +154,7 @@ export class LiveTable implements Backend {
       if (!(await this.#wasReplaced(table, error))) throw error;
     }
     if (!unsure) return;
-    // A publish has moved on. The keys keep their answers, since written again they would all be old.
+    // A publish has moved on, so write the keys again. Keep the first answers: no key would be new this time.
     await this.send({
       ...batch,
       answers: batch.answers.slice(),
@@ -198,7 +197,7 @@ export class LiveTable implements Backend {
     return true;
   }
 
-  /** The answers stand whether or not this user can clear up. */
+  /** Ignores failure, since the answers are valid even if this user may not clean up. */
   async #tidy(): Promise<void> {
     if (this.#tidying) return;
     this.#tidying = true;

@@ -26,7 +26,7 @@ import { LocalTable, upload } from './upload.js';
 /** The server copies a whole shard to merge an upload into it, and serves nobody else meanwhile. */
 const MAX_SHARD_BYTES = 4194304;
 
-/** Long, since a publisher that loses its lease fails, and a dead one costs only memory and slower adds. */
+/** The lease is long: a publisher that loses it fails, while a dead publisher costs only memory and slower adds. */
 const LEASE_MILLISECONDS = 60_000;
 
 type PublishOptions = CreateOptions & SourceOptions;
@@ -37,7 +37,8 @@ export async function publish(
   source: SourceFunction,
   options: PublishOptions,
 ): Promise<Opened> {
-  // Whatever can be refused is refused before the server is touched, a table too large for this process included.
+  // The constructor checks everything that it can before the server is touched, including that the table fits in this
+  // process.
   const publication = new Publication(lifecycle, options);
   await unlessAborted(lifecycle.store.firstReading(), options.signal);
   return underClaim(systemClock, publication, [options.signal], (signal) => publication.run(source, signal));
@@ -53,9 +54,7 @@ class Publication implements Claim {
   readonly #layout: Layout;
   readonly #local: LocalTable;
   readonly #id = randomId();
-  /** The draft as it was last offered to the server. */
   #draft: Manifest | undefined;
-  /** Whether the draft has been entered, and has yet to become the filter. */
   #claimed = false;
 
   constructor(lifecycle: Lifecycle, options: PublishOptions) {
@@ -78,7 +77,7 @@ class Publication implements Claim {
     const table = this.#lifecycle.tableOf(draft);
     const { refills, old } = await this.#prepare(claimed, table);
     const take = (keys: Keys): void => hashing.hashAll(keys, this.#local.add);
-    // One that declares no parameter gets none, since that would take the place of a default such as `after = 0`.
+    // A source that declares no parameter gets no argument, which would override a default such as `after = 0`.
     await readAfresh(source.length > 0 ? source : () => (source as () => never)(), take, {
       signal,
       onProgress: this.#options.onProgress,
@@ -117,7 +116,7 @@ class Publication implements Claim {
     return new Hashing({ hasher, seed, keyType });
   }
 
-  /** Enters the draft in the manifest, in the place of any other: its publisher may be dead, and has older keys. */
+  /** Enters the draft in the manifest, replacing any other draft, whose publisher may be dead and has older keys. */
   async #claim(): Promise<void> {
     const { capacity, errorRate } = this.#request;
     await this.#store.update((catalog) => {
@@ -143,8 +142,8 @@ class Publication implements Claim {
   }
 
   /**
-   * Raises the generation above the time at which the draft was entered. The claim read the clock before that, and
-   * whoever saw no draft in between may yet call off every generation up to the time that it saw.
+   * Raises the generation above the time at which the draft was entered. `#claim` read the clock earlier. A client
+   * that saw no draft in between may still call off every generation up to the time of its own reading.
    */
   #settleGeneration(): Promise<CatalogReading> {
     const claimed = this.#draft as Manifest;

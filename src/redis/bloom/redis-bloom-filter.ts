@@ -113,7 +113,7 @@ export class RedisBloomFilter extends KeyMethods {
   /**
    * Builds a filter in this process from what `source` returns, and puts it in the place of the one of that
    * name, if there is one, in one step. Adds made once `source` has been called are kept, and open objects
-   * follow. If it fails or is killed, the old filter stays. Of two at once, the one that began first rejects.
+   * follow. If it fails or is killed, the old filter stays. If two overlap, the one that began first rejects.
    *
    * @example
    * await RedisBloomFilter.publish(client, 'users', () => db.streamEmails(), { capacity: 5_000_000 });

@@ -8,7 +8,7 @@ import { WHOLE } from '../client/script.js';
 export const REFILLING = 1;
 /** A successor is being published, and each write must be made there too. */
 export const COPYING = 2;
-/** The successor may have taken over, and no answer counts until the manifest says that it has not. */
+/** The successor may have taken over, and no answer counts until the manifest shows that it has not taken over. */
 export const CLOSING = 4;
 export const ALL_STATES = REFILLING | COPYING | CLOSING;
 
@@ -61,7 +61,7 @@ export class ShardScripts {
   readonly endRefill: string;
   /** Sets the shard to refilling if it is behind; with `always`, also if it is whole. Also returns 1 if it did. */
   readonly mark: string;
-  /** Gives the shard states for a successor, unless it has a later one. */
+  /** Sets the shard's states for a successor, unless a later successor has been announced. */
   readonly announce: string;
   /** Adds `CLOSING` if the successor is still the same. Also returns 1 if so. */
   readonly close: string;

@@ -1,5 +1,5 @@
-// One shard on the server. Every command on it returns a report of its stamp and trailer, read atomically
-// with its bits, and each report is held against the latest that was known when the command was sent.
+// One shard on the server. Every command on it returns a report of its stamp and trailer, read atomically with its
+// bits, and each report is compared with the latest one that was known when the command was sent.
 import { type Connection, checkReply, SCRIPT_KEY_AT } from '../client/connection.js';
 import type { Replicas, Touch } from '../client/replicas.js';
 import { type CachedScript, runScript, scriptCommand } from '../client/script.js';
@@ -24,18 +24,22 @@ interface HighWater {
   readonly count: number;
   /** The offset of the bit that was set last, or 0. */
   readonly last: number;
-  /** The bits of the last keys that this object added. They show a rollback after others have made up the count. */
+  /**
+   * The bits of the last keys that this object added. They show a rollback even after other writers have raised the
+   * count again.
+   */
   readonly proof: readonly string[];
 }
 
 const NEVER_SEEN: HighWater = { epoch: 0, count: 0, last: 0, proof: [] };
 
-/** Within its capacity, at most half of a filter's bits are set. So chance gives a proof once in a million. */
+/** Within its capacity, at most half of a filter's bits are set. So a proof passes by chance once in a million. */
 const PROOF_BITS = 20;
 
 /**
- * Where writes wait for replicas, this decides how much of a report must last: all of it if they have acknowledged
- * it. Otherwise nothing, unless the shard is refilling: then that it is, and for a refiller its own writes too.
+ * When writes wait for replicas, the role decides how much of a report is remembered. An acknowledged report is
+ * remembered whole. Any other is ignored unless the shard is refilling. A bystander then remembers only the epoch,
+ * and a refiller remembers its own writes too.
  */
 type Role = 'acknowledged' | 'refiller' | 'bystander';
 
@@ -85,7 +89,7 @@ export class BloomShard implements Shard<BloomReport> {
     return this.#write(offsets, operation === 'refill' ? 'refiller' : 'bystander');
   }
 
-  /** They add the keys again, since a failover may have come between. A check resolves to true if the states have changed. */
+  /** Each touch adds the keys again, in case of a failover. Its check resolves to true if the states changed. */
   touchesOf(operation: Operation, writes: Written<BloomReport>[]): Touch[] {
     const { scripts, manifest } = this.#context;
     const seen = this.#latest;
@@ -136,8 +140,9 @@ export class BloomShard implements Shard<BloomReport> {
   }
 
   /**
-   * Allocates the shard if it is gone, to expire at `deadline` (0 for never). The token names one refill, and
-   * is shared by all who take part in it. A whole shard's is 0. For another filter's shard, gives its stamp.
+   * Allocates the shard if it is gone, to expire at `deadline` (0 for never). The token names one refill, and is
+   * shared by all who take part in it. A whole shard's token is 0. If the shard is another filter's, this gives its
+   * stamp.
    */
   async beginRefill(deadline: number): Promise<{ token: number } | { foreignStamp: number }> {
     const seen = this.#latest;
@@ -207,7 +212,6 @@ export class BloomShard implements Shard<BloomReport> {
     return this.#report(states, found);
   }
 
-  /** The bits of the last keys that a write found new, latest first. */
   #proofIn(offsets: string[], found: ArrayLike<number>): string[] {
     const { k } = this.#context.manifest;
     const proof: string[] = [];
@@ -254,14 +258,16 @@ export class BloomShard implements Shard<BloomReport> {
     if (loss) throw loss;
   }
 
-  /** Undefined if the report is not of this filter's shard. */
   #statesIn(report: unknown): number | undefined {
     checkReply(Array.isArray(report) && report.slice(0, REPORT_LENGTH), REPORT_LENGTH);
     const states = Number((report as unknown[])[0]) - this.#context.manifest.id;
     return states >= 0 && states <= ALL_STATES ? states : undefined;
   }
 
-  /** The states in the report of a command that was sent when `seen` was the latest. Replies overtake each other. */
+  /**
+   * Checks a report and returns its states. Replies overtake each other, so it is compared with `seen`, the latest
+   * report known when its command was sent.
+   */
   #judge(
     report: unknown,
     seen: HighWater,

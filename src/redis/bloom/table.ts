@@ -51,7 +51,7 @@ export class StampedTable extends ShardedTable<BloomReport, BloomShard> {
     await this.eachWhole(async (shard) => {
       let found = await shard.beginRefill(deadline);
       while ('foreignStamp' in found) {
-        // The manifest is read after the stamp: if it is still ours, the shard is no live filter's.
+        // The manifest is read after the stamp: if it is still ours, no live filter owns the shard.
         await checkOwner(refills);
         await removeStamped(this.#connection, shard.key, found.foreignStamp, found.foreignStamp);
         found = await shard.beginRefill(deadline);

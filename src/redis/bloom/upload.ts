@@ -1,4 +1,3 @@
-// A table that is built in this process, and its way to the server.
 import { probeCell } from '../../layouts/classic.js';
 import { type Layout, segmentOffset, shardOf } from '../../layouts/sharded.js';
 import { type Connection, SCRIPT_KEY_AT } from '../client/connection.js';
@@ -7,7 +6,7 @@ import { HEADER_BYTES, shardBytes, UPLOAD_PART } from './shard-scripts.js';
 
 const PART_BYTES = 262144;
 
-/** Text costs the server a step of Lua for each byte, and goes on the stack here. */
+/** Smaller, since each byte of text costs a step of Lua on the server and a stack slot here. */
 const TEXT_PART_BYTES = 32768;
 
 /** An upload that gets no part for this long is deleted by the server. */

@@ -34,7 +34,6 @@ type Adapter = [send: (command: string[], keyAt: number) => PromiseLike<unknown>
 /** In `EVAL`, after the script and the number of keys. */
 export const SCRIPT_KEY_AT = 3;
 
-/** The parts of ioredis and iovalkey that are used. */
 interface IoRedis {
   readonly isCluster?: boolean;
   readonly options?: {
@@ -50,7 +49,6 @@ interface IoRedis {
   pipeline(commands: string[][]): { exec(): Promise<[error: Error | null, reply: unknown][]> };
 }
 
-/** The parts of node-redis's client, pool, cluster and sentinel that are used. */
 interface NodeRedis {
   readonly options?: { readonly?: boolean; legacyMode?: boolean };
   readonly _options?: { useReplicas?: boolean };

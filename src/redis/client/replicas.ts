@@ -1,4 +1,3 @@
-// Waiting until replicas have what was written.
 import { checkInteger } from '../../arguments.js';
 import { FilterError } from '../../errors.js';
 import { mapBounded } from '../../waiting/in-flight.js';
@@ -16,8 +15,9 @@ export interface ReplicaOptions {
 }
 
 /**
- * A script that makes sure that earlier writes to `key` are there, and writes to it again. `WAIT` covers only
- * what its own socket wrote, but replicas apply writes in order, so one that has this write has those too.
+ * A script that makes sure that earlier writes to `key` are there, and writes to it again. `WAIT` covers only what
+ * its own socket wrote, but replicas apply writes in order, so a replica that has this write has the earlier ones
+ * too.
  */
 export interface Touch {
   readonly key: string;

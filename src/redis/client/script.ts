@@ -1,7 +1,7 @@
 // Running Lua on the server. Users' text reaches a script only as keys and arguments.
 import { type Connection, isForbidden, SCRIPT_KEY_AT, says } from './connection.js';
 
-/** A send function gets a script up to this length whole each time, since its errors need not say that one is missing. */
+/** A script up to this length always goes whole to a send function, whose errors may not reveal a missing script. */
 const SHORT_SCRIPT = 2048;
 
 /** Defines `whole`, for a number that is an argument of a command. Redis 7.2.0 to 7.2.4 would write `1e+9`. */

@@ -20,7 +20,7 @@ async function openTable(opened: Opened): Promise<TimedTable> {
   const { store, manifest } = opened;
   const table = new TimedTable(new ShardSet(opened), expiringPlaces(store.name, manifest.shards));
   if (manifest.ready) return table;
-  // A shard is allocated as lost. If another worker has finished meanwhile, it may stand where a used one was.
+  // A shard is allocated as lost. If another worker has finished meanwhile, this shard may replace one that had keys.
   const allocated = await table.findLosses('inspect');
   if ((await store.read()).current?.ready === false) {
     await table.vouchFor(allocated);

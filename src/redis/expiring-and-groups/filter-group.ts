@@ -45,7 +45,7 @@ export class RedisGroupMember extends KeyMethods {
   constructor(set: ShardSet, id: string, owner: Calls) {
     const escaped = escapeId(id);
     const key = memberKey(set.opened.store.name, escaped);
-    // Without a salt, members that hold the same keys would all err on the same others.
+    // Without a salt, members that hold the same keys would all have the same false positives.
     const salt = set.opened.hashing.hash(escaped);
     const table = new TimedTable(set, [{ key, phase: 0 }], [salt[0], salt[1]]);
     super(table, owner);

@@ -9,14 +9,16 @@ import type { TimedStore } from './codec.js';
 /** A brace would end the hash tag, and UTF-8 turns every lone surrogate into the same character. */
 const ESCAPED = /[%{}\p{Surrogate}]/gu;
 
-/** Returns the number of masters that have slots, and the id of the one that runs it. */
 const IDENTIFY_MASTER = `
 local info = redis.pcall('cluster', 'info')
 if type(info) == 'string' then return { info:match('cluster_size:(%d+)'), redis.call('cluster', 'myid') } end
 if info.err:find('cluster support disabled') then return { 1, 0 } end
 return info`;
 
-/** One step of a scan. The client's key prefix is what the key has in front of `route`, and is left off those returned. */
+/**
+ * One step of a scan. Whatever precedes `route` in the key is the client's key prefix, which is stripped from the
+ * keys returned.
+ */
 const SCAN_MEMBERS = `
 local route, from, start = unpack(ARGV)
 local prefix = KEYS[1]:sub(1, #KEYS[1] - #route)

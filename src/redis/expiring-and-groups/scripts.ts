@@ -3,13 +3,11 @@
 import { WHOLE } from '../client/script.js';
 import type { Kind } from './codec.js';
 
-/** The header that every shard and member starts with. */
 const MEMBER_HEADER_BYTES = 20;
 
-/** An expiring filter's shard follows that with its latest tick, and keeps 6 bytes spare. */
+/** An expiring filter's shard follows a member's header with its latest tick, and keeps 6 bytes spare. */
 const EXPIRING_HEADER_BYTES = 32;
 
-/** The tables of an expiring filter's shard. */
 const WINDOWS = 3;
 
 /** The length of a shard or a member. */
@@ -47,7 +45,6 @@ end`;
 /** Returns that id. */
 export const SERVER_ID = `${DEFINE_SERVER_ID}\nreturn serverId()`;
 
-/** Reads the arguments, the clock and the header, and defines what both kinds do with them. */
 const PRELUDE = `
 local key, step, mayAllocate = KEYS[1], ARGV[1], ARGV[2] == '1'
 local ownStamp, tableBytes, k, ttl, phase = ARGV[3] + 0, ARGV[4] + 0, ARGV[5] + 0, ARGV[6] + 0, ARGV[7] + 0
@@ -181,9 +178,9 @@ if isWhole() then status = ${Status.whole} end
 return { status, since, writes, server, deadline(), unpack(found) }`;
 
 /**
- * Time is cut into ticks of half a `ttl`. A key goes into the window of the current tick, and is looked for in
- * the last three. Any two in a row hold one `ttl`'s keys, so the three err no more than two full ones would.
- * Only an add erases a window.
+ * Time is cut into ticks of half a `ttl`. A key goes into the window of the current tick, and is looked for in the
+ * last three windows. Any two in a row hold one `ttl`'s keys, so the three give no more false positives than two full
+ * windows. Only an add erases a window.
  */
 export const EXPIRING_SCRIPT = `${PRELUDE}
 local fullLength, stateWhenNew, steps = ${EXPIRING_HEADER_BYTES} + ${WINDOWS} * tableBytes, LOST, {}

@@ -26,8 +26,8 @@ export interface Place {
 }
 
 /**
- * What the script can do. All check the header first, which is all that `inspect` does. `reclaim` also
- * puts a lost string in the place of another filter's, if that is no later than the time given.
+ * What the script can do. All check the header first, which is all that `inspect` does. `reclaim` also puts a lost
+ * string in the place of another filter's, if that string's `since` is no later than the time given.
  */
 export type Step = 'read' | 'add' | 'count' | 'inspect' | 'reclaim' | 'touch' | 'vouch' | 'condemn' | 'clear';
 
@@ -45,7 +45,7 @@ export function expiringPlaces(name: string, count: number): Place[] {
   return shardKeys(name, count, '', 'expiring').map((key, index) => ({ key, phase: index / count }));
 }
 
-/** Whether a string has all that the command knew of. If it is missing, that has expired. */
+/** Whether a string has all that the caller knew of. `missing` means that any such data has expired. */
 function isSound({ status }: StepResult): boolean {
   return status === Status.whole || status === Status.missing;
 }
@@ -84,8 +84,8 @@ export class ShardSet {
   }
 
   /**
-   * Runs one atomic step. A string that is missing is allocated if it must be there, or is to be written; one
-   * that must be there is then marked as lost, for every process to see.
+   * Runs one atomic step. A missing string is allocated if the step writes to it, or if it should exist. A string
+   * that should have existed is then marked as lost, for every process to see.
    */
   async run(place: Place, step: Step, operands: string[] = []): Promise<StepResult> {
     const result = await this.#send(place, step, operands, false);
@@ -94,10 +94,10 @@ export class ShardSet {
     await this.confirm();
     const mayBeMissing = kind === 'group' && step !== 'add' && step !== 'clear';
     if (result.status === Status.missing && mayBeMissing) return { status: Status.whole, values: [] };
-    // The manifest was read after a foreign stamp, and is still ours: so that string is no live filter's.
+    // The manifest was read after a foreign stamp, and is still ours, so no live filter owns that string.
     const stamp = step === 'reclaim' ? result.values.map(String) : [];
     const retried = await this.#send(place, step, operands.concat(stamp), true);
-    // A `destroy` deletes the manifest first. So either it finds what was just allocated, or this finds it gone.
+    // A `destroy` deletes the manifest first. So either it finds the new string, or this call finds no manifest.
     if (!(await this.#isCurrent())) {
       await this.remove(place.key);
       throw replacedError(store.name);
@@ -141,7 +141,6 @@ export class ShardSet {
     return this.#remember(place, result, promised, known);
   }
 
-  /** Notes what a command saw. Resolves to its result, or to the loss that comparing it with another's shows. */
   async #remember(place: Place, result: StepResult, seen: Sighting, sent: Sighting): Promise<StepResult> {
     const unchecked = this.#sightings.note(place.key, seen, sent);
     if (!unchecked) return result;
@@ -186,7 +185,7 @@ export class ShardSet {
   async #markIfOlder(manifest: TimedManifest): Promise<void> {
     const { kind, store, foundAt } = this.opened;
     const other = new ShardSet({ ...this.opened, manifest });
-    // To a caller who claims to have seen this, the script marks whatever is older, or is missing.
+    // Claiming to have seen a string at `foundAt` makes the script mark it if it is older or missing.
     const mark = (place: Place, deadline: number): Promise<unknown> =>
       other.#ask(place, { ...NEVER_SEEN, since: foundAt, deadline }, 'inspect', [], kind === 'group');
     if (kind === 'expiring') {
@@ -202,7 +201,7 @@ export class ShardSet {
       const onNewServer = async (key: string): Promise<boolean> =>
         !servers.has(Number(await runScript(store.connection, SERVER_ID, key)));
       await mapBounded(members, async (member, index) => {
-        // With no member to tell the group's age by, one that has gone missing with a restart is lost either way.
+        // Even if no member shows the group's age, a member that went missing in a restart is lost.
         if (older || (!found[index] && (await onNewServer(member.key))))
           await mark(member, member.known.deadline);
       });

@@ -13,7 +13,7 @@ export interface Sighting {
 /** What a caller sends for a string that it does not remember. */
 export const NEVER_SEEN: Sighting = { since: 0, writes: 0, server: 0, deadline: 0 };
 
-/** Enough for every shard of the largest filter. Twice as many, the most that are kept, take a few megabytes. */
+/** Enough for every shard of the largest filter. At most twice as many are kept, which takes a few megabytes. */
 export const REMEMBERED_SHARDS = 16384;
 
 /** The latest state seen of each shard or member, for at least the `REMEMBERED_SHARDS` that were used last. */

@@ -19,7 +19,6 @@ interface TimedReport extends Report {
   readonly seen: Sighting | undefined;
 }
 
-/** A shard of an expiring filter, or a member of a group. */
 class TimedShard implements Shard<TimedReport> {
   readonly #set: ShardSet;
   readonly #place: Place;
@@ -38,7 +37,7 @@ class TimedShard implements Shard<TimedReport> {
   }
 
   touchesOf(operation: Operation, writes: Written<TimedReport>[]): Touch[] {
-    // A later write speaks for an earlier, unless a failover came between.
+    // Acknowledging a later write covers an earlier one, unless a failover came between.
     const latest = new Map(
       writes.map(({ report: { seen } }) => [`${seen?.since} ${seen?.server}`, seen as Sighting]),
     );
@@ -62,7 +61,6 @@ class TimedShard implements Shard<TimedReport> {
     return this.#set.run(this.#place, 'condemn', [`${server}`]);
   }
 
-  /** Declares the shard whole. Throws if it has been lost again since the loss at the time `since`. */
   async vouch(since: number): Promise<void> {
     this.#checkWhole(await this.run('vouch', [`${since}`]));
   }

@@ -40,10 +40,9 @@ export interface Build extends Pick<SourceOptions, 'onProgress'> {
   readonly errorRate?: number;
 }
 
-/** A claim of this builder's. */
 interface OwnClaim extends Claim {
   readonly token: string;
-  /** When it stops being renewed, unless the source gives a batch. */
+  /** When renewal stops, unless the source gives a batch first. */
   deadline: number;
 }
 

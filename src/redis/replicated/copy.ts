@@ -3,7 +3,10 @@ import { mergeBits } from '../../tables/bit-table.js';
 import { BloomTable } from '../../tables/bloom-table.js';
 import { CHUNK_BYTES, chunkCount, type Shape, unseal } from './layout.js';
 
-/** One process's table: a classic Bloom filter's, probed by hash. After taking in bits, it must be restored to count them. */
+/**
+ * One process's table: a classic Bloom filter's, probed by hash. After merging bits into it, call `table.restore()`
+ * to count them.
+ */
 export class Copy {
   readonly shape: Shape;
   readonly table: BloomTable;
@@ -21,7 +24,9 @@ export class Copy {
     return this.table.bytes.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES);
   }
 
-  /** A later snapshot of one build only has more bits, so the chunks may be of several. False if it is damaged. */
+  /**
+   * Chunks may come from several snapshots of one build, since later ones only add bits. False if `text` is damaged.
+   */
   takeChunk(text: string): boolean {
     const index = this.nextChunk as number;
     const bytes = unseal(text);

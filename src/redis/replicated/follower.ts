@@ -15,13 +15,16 @@ const READS_PER_LEASE = 4;
 const READS_PER_WRITE = 4;
 
 /**
- * A primary that was stalled this long may have been replaced, and runs the calls that waited for it before it
- * sees its replicas gone. It is given a moment to find out, and a write that it took is made once more.
+ * A primary that stalled this long may have been replaced. On waking, it runs the queued calls before it sees that
+ * its replicas are gone. So the follower waits a moment, and repeats any write that the primary took.
  */
 const STALL_MILLISECONDS = 500;
 const WAKING_MILLISECONDS = 50;
 
-/** A read asks for twice what the last one brought, or half if that stalled, so that a slow link delivers each in time. */
+/**
+ * A read asks for twice as many bytes as the last read brought, or half as many if that read stalled. A slow link can
+ * then deliver each reply in time.
+ */
 const MIN_READ_BYTES = 65536;
 
 /** A copy that the trimming of the stream has overtaken this often in a row is not catching up. */
@@ -29,7 +32,7 @@ const MAX_OVERTAKEN = 3;
 
 /** What a follower tells its owner. */
 export interface FollowerListener {
-  /** The copy has everything that the server has. `recovered` unless the write of a failed add is still due. */
+  /** The copy has everything that the server has. `recovered` is false while a failed add is still unwritten. */
   caughtUp(reply: Reply, recovered: boolean): void;
   failed(error: unknown): void;
 }
@@ -48,12 +51,11 @@ export class Follower {
   readonly #server: Server;
   readonly #clock: Clock;
   readonly #listener: FollowerListener;
-  /** Ends the pause between two calls. */
   #resume: (() => void) | undefined;
   /** Those who wait for a call that is sent after they asked, and leaves the copy caught up. */
   #waiting: Deferred[] = [];
   #failing = false;
-  /** When a call that was given up was sent. The next may have waited behind it, and so counts as sent then. */
+  /** When an abandoned call was sent. The next call may have queued behind it, so it counts as sent then too. */
   #unansweredSince: Moment | undefined;
   #readBytes = MIN_READ_BYTES;
   #readsSinceWrite = 0;
@@ -75,7 +77,10 @@ export class Follower {
     this.#resume?.();
   }
 
-  /** Has the outbox written. The timer is the caller's, since a host may have ended the follower's with its request. */
+  /**
+   * Has the outbox written. The caller starts the timer, since a host may end the follower's timers with the request
+   * that opened it.
+   */
   flush(): void {
     this.hurry();
     this.#stopWatching ??= this.#clock.after(2 * patienceOf(this.#server.settings), () => {

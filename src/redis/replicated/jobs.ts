@@ -11,10 +11,9 @@ import { type Build, Builder, InterruptedError } from './builder.js';
 import { Follower } from './follower.js';
 import type { Loss, Reply, Server } from './server.js';
 
-/** A snapshot is due when the stream after it is as large as the table, or this for a small one. */
+/** A snapshot is due when the stream after it is as large as the table, and at least this large. */
 const MIN_BACKLOG_BYTES = 524288;
 
-/** How often a process that waits for another's build asks again. */
 const WAIT_MILLISECONDS = 100;
 
 const LOSSES: Record<Exclude<Loss, 'unbuilt'>, string> = {
@@ -33,10 +32,9 @@ export class BackgroundJobs {
   readonly #builder: Builder;
   readonly #reporter: Reporter;
   readonly #closing = new AbortController();
-  /** The builds under way in this process, asked for or not. */
   readonly #jobs = new Calls();
   #reportedLoss: Loss | undefined;
-  /** Apart, so that the stream is trimmed between repairs that fail. */
+  /** Separate backoffs, so that the stream is trimmed between repairs that fail. */
   readonly #repairs: Backoff;
   readonly #compactions: Backoff;
 
@@ -69,7 +67,7 @@ export class BackgroundJobs {
     );
   }
 
-  /** Loads the copy. With a source, it first sees a lost or never built filter built, here or elsewhere. */
+  /** Loads the copy. With a source, it first builds a lost or unbuilt filter, or waits for another process to. */
   async start(callerSignal: AbortSignal | undefined): Promise<void> {
     const { follower, source } = this;
     const { signal } = this.#closing;

@@ -41,7 +41,7 @@ export class Mirror {
   #seenAt: Moment;
   /** The server's build, and the last entry that has been applied. Undefined until the stream is followed. */
   #following: { generation: string; cursor: number } | undefined;
-  /** The build that is followed, until it is loaded. After that, any rebuild, which is loaded while the old one serves. */
+  /** The followed build while it is loading. After that, any rebuild, which loads while the old build answers. */
   #incoming: Incoming | undefined;
   /** A rebuild that is not worth loading early. */
   #forgotten: string | undefined;
@@ -63,7 +63,7 @@ export class Mirror {
   /** The request of the next `sync`. */
   request(bytes: number): SyncRequest {
     const { monotonic, wall } = momentOf(this.#clock);
-    // The lesser age is the safe one: it makes fewer rebuilds count as later than what was seen.
+    // The lesser age is safer: fewer rebuilds then count as having begun after this copy saw its last entry.
     const age = Math.max(
       0,
       Math.floor(Math.min(monotonic - this.#seenAt.monotonic, wall - this.#seenAt.wall)),
@@ -99,7 +99,6 @@ export class Mirror {
     if (this.loaded && !state.lost) this.soundShape = this.copy.shape;
   }
 
-  /** Applies a reply that follows on from the last. False if it does not. */
   #carryOn({ status, now, state, entries, chunk }: Reply): boolean {
     const following = this.#following;
     if (!following || status === 'diverged') return false;

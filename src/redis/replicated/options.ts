@@ -25,8 +25,8 @@ export interface ReplicatedFilterOptions extends FilterOptions, ReplicatedOpenOp
   /** How long a lease lasts and an add waits, in milliseconds, from 10 to 60,000. Default 200. */
   maxLag?: number;
   /**
-   * Whether a restart or failover of Redis is taken to have lost nothing, unless a process saw more than is
-   * there. If false, each one counts as a loss. Default false with a `source`, and true without.
+   * If true, a restart or failover of Redis counts as a loss only if a process saw writes that are now gone. If
+   * false, each one counts as a loss. Default false with a `source`, and true without.
    */
   trustFailover?: boolean;
 }

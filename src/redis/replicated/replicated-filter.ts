@@ -41,13 +41,11 @@ import { createBlank, redisServer, type Server } from './server.js';
 
 const DEFAULT_MAX_LAG = 200;
 
-/** `addAll` reads no further while this many entries are unwritten. */
 const MAX_QUEUED_ENTRIES = 8;
 
 const OPEN_OPTIONS = ['hasher', 'source', 'onError', 'signal'];
 const STORED_OPTIONS = ['capacity', 'errorRate', 'seed', 'keyType', 'maxLag', 'trustFailover'];
 
-/** Checks the names of the options, those that are called, and the signal. */
 function checkOwnOptions(options: object, known: readonly string[]): void {
   checkKnownOptions(options, known);
   for (const name of ['source', 'onError']) {
@@ -56,12 +54,11 @@ function checkOwnOptions(options: object, known: readonly string[]): void {
   checkSourceOptions(options);
 }
 
-/** A source may be written for the signal itself, so that is given its context's one field. */
+/** A source may expect a signal or a `{ signal }` context, so it gets a signal with a `signal` field. */
 function inBothForms(source: ReplicatedSource): SourceFunction {
   return ({ signal }) => source(Object.assign(signal, { signal }));
 }
 
-/** Finds a filter, and loads this process's copy. */
 async function load(
   store: SettingsStore,
   { hasher, source, onError, signal }: ReplicatedOpenOptions,
@@ -274,7 +271,7 @@ export class ReplicatedFilter {
     await this.#jobs.rebuild({ source: from, capacity, errorRate, onProgress }, signal);
   }
 
-  /** How full this process's copy is, how far behind, and how often that has cost an "absent". */
+  /** How full this process's copy is, how far behind, and how often lag has turned "absent" into "maybe". */
   stats(): ReplicatedStats {
     const { copy, lease } = this.#mirror;
     const unleased = this.#follower.lost ? 'lost' : 'behind';

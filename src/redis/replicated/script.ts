@@ -5,8 +5,8 @@ import { TAG_LENGTH } from './layout.js';
 export const CLAIM_MILLISECONDS = 5000;
 
 /**
- * After a trusted failover, the time for processes that saw more than the new primary has to say so. ioredis waits
- * up to 5.2 s to reconnect, and the system up to 4 s to repeat a request for a connection.
+ * After a trusted failover, how long processes get to report writes that the new primary lacks. ioredis waits up to
+ * 5.2 s to reconnect, and the system up to 4 s to repeat a request for a connection.
  */
 const SETTLE_MILLISECONDS = 10000;
 

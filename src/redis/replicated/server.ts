@@ -50,9 +50,9 @@ export interface SyncRequest {
   /** The build whose snapshot it is loading, and the next chunk of that. */
   loading?: string;
   chunk?: number;
-  /** About the most that the entries may take. With 0, it gets no chunk either. */
+  /** The rough limit on the size of the entries. With 0, the reply has no entries and no chunk. */
   bytes: number;
-  /** The end of the stream at its last reply, and the milliseconds since it first saw that. */
+  /** The end of the stream at the copy's last reply. `age` is the milliseconds since it first saw that end. */
   seen?: Position;
   age: number;
   /** A build that it could not read. */
@@ -68,7 +68,7 @@ interface Requests {
   release: { token: string };
   /** With its `shape`, other processes load the snapshot as it comes. */
   upload: { token: string; chunk: number; shape?: string };
-  /** If `patient`, the answer is 'busy' while one of them is loading. */
+  /** If `patient`, the answer is 'busy' while another process is loading. */
   commit: { token: string; chunks: number; patient?: boolean };
 }
 

@@ -11,7 +11,7 @@ export interface RedisOpenOptions extends OpenOptions, ReplicaOptions, WaitOptio
 
 /** The options of `create`. */
 export interface CreateOptions extends FilterOptions, ReplicaOptions, WaitOptions {
-  /** The number of keys to size the filter for: of an expiring filter in any one `ttl`, and of a group each member's. */
+  /** The number of keys to size the filter for. For an expiring filter it is per `ttl`, and for a group per member. */
   capacity: number;
   /** The ceiling on the false-positive rate at `capacity`. Default 0.01. */
   errorRate?: number;

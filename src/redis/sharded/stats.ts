@@ -3,8 +3,9 @@ import { bloomSaturationPoint, estimateKeys, SATURATION_DEVIATIONS } from '../..
 import type { ShardedManifest } from './shape.js';
 
 /**
- * The stats from each shard's `countBits`. Keys spread evenly over segments, so the first stands for the rest. An
- * expiring filter has three tables, of which any two in a row hold one `ttl`'s keys. The others have only the first.
+ * The stats from each shard's `countBits`. Keys spread evenly over segments, so the first segment stands for the
+ * rest. An expiring filter has three tables, of which any two in a row hold one `ttl`'s keys. Other filters have one
+ * table.
  */
 export function statsOf(manifest: ShardedManifest, counts: number[][]): Omit<FilterStats, 'byteLength'> {
   const { capacity, errorRate, shards, segments, cells, k } = manifest;

@@ -11,7 +11,7 @@ import { ignoreLoss } from '../manifest.js';
 import type { ShardedManifest } from './shape.js';
 import { statsOf } from './stats.js';
 
-/** What a command does with its keys' bits. A refill is a write by one who will vouch for the shard. */
+/** What a command does with its keys' bits. A refill is a write by a client that will declare the shard whole. */
 export type Operation = 'read' | 'write' | 'refill';
 
 /** What a shard answered. */
@@ -221,7 +221,7 @@ export class ShardedTable<R extends Report, S extends Shard<R>> {
       await this.#setting.replicas?.acknowledge(this.touchesOf(batch, outcomes));
   }
 
-  /** What undid writes to one shard undid them to others too, and those who could tell may be gone. */
+  /** A rollback of one shard also hits others, and the clients that could notice it there may be gone. */
   async #spreadLoss(server: number): Promise<unknown> {
     if (this.shards.length === 1) return;
     this.#marking ??= new Map();

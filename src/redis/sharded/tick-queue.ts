@@ -4,7 +4,6 @@ import { HashList } from '../../sources/hash-windows.js';
 import type { Calls } from '../../waiting/calls.js';
 import type { CommandListener } from './table.js';
 
-/** Sends a batch, and tells `listener` of its keys as their commands end. */
 type SendBatch = (hashes: Int32Array, listener: CommandListener) => Promise<unknown>;
 
 interface Caller {
