@@ -1,38 +1,51 @@
 import type { Command, Options } from './command.js';
 import { Input } from './input/input.js';
+import { KeyShape } from './input/key-shape.js';
 import { INPUT_OPTIONS, readingOf, withoutTableOptions } from './input/reading.js';
 import { warn } from './io.js';
 import { KeySet } from './key-set.js';
 import { Selection } from './selection.js';
 
+/** Whether the key has a column that is given by name, so that its table must have a header. */
+function hasNamedColumn({ columns }: Options): boolean {
+  return !!readingOf({ columns }).table?.columns.some(({ position }) => !position);
+}
+
 /** The options that the list and the records are each read with. Those for a table go to whichever is one. */
-function optionsOfBoth(options: Options): [list: Options, records: Options] {
+function optionsOfBoth(options: Options): { list: Options; records: Options; optionPrefix: string } {
   const { 'list-column': listColumns = [], 'list-field': field, 'keep-missing': keepMissing } = options;
-  const isListTable = listColumns.length > 0;
-  const isTable = !!options.columns?.length || !!options['all-columns'];
-  const records = isListTable && !isTable ? withoutTableOptions(options) : options;
-  const { parts } = readingOf(records);
-  let list: Options = {
+  const shared = {
     ...options,
     'keep-missing': false,
     'skip-missing': keepMissing || options['skip-missing'],
   };
-  // A plain list has no keys of several parts, so for those it is read as the records are.
-  if (!isListTable && !field && parts !== 1) return [list, records];
-
   const columns = listColumns.map((text) => ({ text }));
-  list = { ...list, columns, field, 'all-columns': false };
-  if (!isListTable) list = withoutTableOptions(list);
-  // A column with a name has a header, so the option is meant for the other table.
-  else if (isTable && readingOf({ columns }).table?.columns.some(({ position }) => !position))
-    list['no-header'] = false;
-  const listParts = readingOf(list, '--list-').parts;
-  if (parts !== undefined && listParts !== parts) {
-    throw new Error(
-      `The keys have different numbers of parts: ${listParts} in the list, and ${parts} in the records. Give --list-column or --list-field as often as --column or --field`,
-    );
+  const list = { ...shared, columns, field, 'all-columns': false };
+  const optionPrefix = '--list-';
+  if (columns.length === 0) {
+    // A plain list has no keys of several parts, so for those it is read as the records are.
+    if (!field && readingOf(options).parts !== 1)
+      return { list: shared, records: options, optionPrefix: '--' };
+    return { list: withoutTableOptions(list), records: options, optionPrefix };
   }
-  return [list, records];
+  if (!options.columns?.length && !options['all-columns']) {
+    return { list, records: withoutTableOptions(options), optionPrefix };
+  }
+  // Of two tables, --no-header is meant for the one whose columns have no names.
+  if (hasNamedColumn(list)) return { list: { ...list, 'no-header': false }, records: options, optionPrefix };
+  return {
+    list,
+    records: hasNamedColumn(options) ? { ...options, 'no-header': false } : options,
+    optionPrefix,
+  };
+}
+
+/** A number is undefined if the key is a whole row, and no row has been seen. */
+function checkParts(inList: number | undefined, inRecords: number | undefined): void {
+  if (inList === undefined || inRecords === undefined || inList === inRecords) return;
+  throw new Error(
+    `The keys have different numbers of parts: ${inList} in the list, and ${inRecords} in the records. Give --list-column or --list-field once for each part of a record's key`,
+  );
 }
 
 /** `might-contain match`. */
@@ -46,15 +59,23 @@ export const match: Command = {
     if (path === '-' && (files.length === 0 || files.includes('-'))) {
       throw new Error('The list and the records cannot both be standard input');
     }
-    const [listOptions, recordOptions] = optionsOfBoth(options);
-    const list = new Input([path], listOptions, { optionPrefix: '--list-' });
-    const input = new Input(files, recordOptions, { prints: count ? 'answers' : 'records' });
+    const { optionPrefix, ...both } = optionsOfBoth(options);
+    const listParts = readingOf(both.list, optionPrefix).parts;
+    checkParts(listParts, readingOf(both.records).parts);
+    const shape = new KeyShape();
+    const list = new Input([path], both.list, { optionPrefix, shape });
+    const input = new Input(files, both.records, { prints: count ? 'answers' : 'records', shape });
     list.checkNotOutput();
     const listed = new KeySet();
     for await (const { keys } of list) listed.addMany(keys);
     if (listed.size === 0) warn(`${list.name} has no keys, so nothing is in the list`);
     const selection = new Selection(input, { invert, count });
-    await selection.print(({ keys }) => listed.hasMany(keys));
+    let firstWidth: number | undefined;
+    await selection.print(({ keys, widths }) => {
+      firstWidth ??= widths[0];
+      checkParts(listParts, firstWidth);
+      return listed.hasMany(keys);
+    });
     selection.summarize();
     return selection.exitCode;
   },

@@ -6,6 +6,7 @@ import { FOREIGN_OPTIONS, FORMATS, openForeign } from './foreign.js';
 import type { Batch } from './input/batch.js';
 import { areIntegers } from './input/hints.js';
 import { Input } from './input/input.js';
+import { KeyShape } from './input/key-shape.js';
 import { KeyMaker } from './input/keys.js';
 import { INPUT_OPTIONS, readingOf } from './input/reading.js';
 import { KeyList, NO_SLICES, textAt } from './input/slice-list.js';
@@ -43,7 +44,7 @@ function batchOf(given: string[], options: Options, integerAdvice: string | unde
   }
   const found = { parts: keyList.take(), widths: [], records: recordList.take(), keyless: NO_SLICES };
   const placeOf = (index: number): string => `key ${index + 1}`;
-  return { ...found, keys: new KeyMaker(readingOf(options)).keysOf(found, placeOf), placeOf };
+  return { ...found, keys: new KeyMaker(readingOf(options), new KeyShape()).keysOf(found, placeOf), placeOf };
 }
 
 /** Prints a JSON array with an item for each key. One of several parts is an array of them. */

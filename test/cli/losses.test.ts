@@ -13,6 +13,12 @@ describe('a warning', () => {
   it.each([
     ['a\nb\rc\nd\rc\n', {}, /line 2: a CR ends this record.*--bytes/],
     ['k,v\n1,b\rc,2\n', { column: 'k' }, /line 2: a CR ends this record/],
+    ['a\rx\r\r\nb\rx\r\r\n', {}, /line 1: a CR ends this record/],
+    ['c\n\rc\nd\n', {}, /line 2: a CR ends this record/],
+    ['x \ry\nz \ry\n', { trim: true }, /line 1: a CR ends this record/],
+    ['Doe, J\nDoe, K\nAda\n', { column: '1', 'no-header': true }, /separator is taken to be ","/],
+    ['{"k":1}\n{"k":1700000000.123456789}\n', { field: 'k' }, /line 2: .*more digits than a double/],
+    ['{"k":"\\ud83d"}\n{"k":"\\ud83e"}\n', { field: 'k' }, /line 1: .*half of a character/],
     ['n,01,02\na,x,p\nb,x,q\n', { column: '02' }, /--column-name 02/],
     ['x (a; b)\nx (a; c)\n', { column: '1', 'no-header': true }, /separator is taken to be ";"/],
     ['a|b\na|c\n', { column: '1', 'no-header': true }, /separator is taken to be "\|"/],
@@ -41,6 +47,7 @@ describe('a warning', () => {
     ['a,b\na,c\n', { column: '1', 'no-header': true }],
     ['x (a; b)\nx (a; c)\n', { column: '1', 'no-header': true, separator: ';' }],
     ['a\n', { encoding: 'shift_jis' }],
+    ['{"k":0.30000000000000004}\n{"k":1.5,"v":1700000000.123456789}\n{"k":"😀"}\n', { field: 'k' }],
   ])('is not given for %j with %j', async (text, options) => {
     for (const prints of ['records', 'keys'])
       expect((await read(text, options, { prints })).warnings).toEqual([]);
@@ -51,6 +58,20 @@ describe('a warning', () => {
     expect(run('dedupe', csv).stderr).toMatch(/--all-columns/);
     expect(run('dedupe --all-columns', `${csv}"1","a\nb"\n`)).toEqual({ status: 0, stdout: csv, stderr: '' });
   });
+
+  it.each([
+    ['in the first row', '1,"a\nb"\n2,"a\nb"\n'],
+    ['in the first column', 't,id\n"a\nb",1\n'],
+    ['with quotes inside', '1,"say ""a""\nb"\n'],
+    ['far down the file', `${linesOf(ids(20_000))}1,"a\nb"\n`],
+  ])('is given for a cell of several lines %s', (_, csv) => {
+    expect(run('dedupe', csv).stderr.match(/--all-columns/g)).toHaveLength(1);
+  });
+
+  it.each(['a,5" disk\nb,c\n', '"a,"\n"b","c"\n', 'Words\n"A speech\nof two lines"\n'])(
+    'of cells of several lines is not given for %j',
+    (text) => expect(run('dedupe', text)).toEqual({ status: 0, stdout: text, stderr: '' }),
+  );
 
   it('is given for two values of an option that takes one', () => {
     expect(run('dedupe --column a --separator , --separator ;', 'a;b\n1;x\n1;y\n')).toEqual({
@@ -189,5 +210,29 @@ describe('an error', () => {
     const args = ['--max-old-space-size=32', CLI, 'dedupe', pathOf('large.csv'), '--column', 'a'];
     const { status, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8' });
     expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringMatching(message) });
+  });
+});
+
+describe('a row', () => {
+  it('that only starts like the header is a record', () => {
+    const csv = 'a,b\n1,x\na,b,z\n';
+    expect(run('dedupe --all-columns', `${csv}a,b\n`).stdout).toBe(csv);
+  });
+
+  it.each([
+    ['a\0b\na\0c\n', { column: '1', 'no-header': true }, ['a\0b', 'a\0c']],
+    ['id\n\xa0\nb\n', { column: 'id' }, ['\xa0', 'b']],
+    ['BZhello\ncaf\xe9\n', {}, ['BZhello', 'caf\xe9']],
+  ])('of bytes is read whole from %j', async (text, options, keys) => {
+    expect((await read(Buffer.from(text, 'latin1'), { bytes: true, ...options })).keys).toEqual(keys);
+  });
+
+  it('of bytes that a CR alone ends is refused', async () => {
+    await expect(read('a,b\r1,2\r', { bytes: true, column: 'a' })).rejects.toThrow(/CR alone/);
+  });
+
+  it('of a million cells is refused after a quote that opens no cell', async () => {
+    const text = `a,b\n5" disk${','.repeat(1_100_000)}\n`;
+    await expect(read(text, { column: 'a' })).rejects.toThrow(/line 2: over the limit of 1,000,000 cells/);
   });
 });

@@ -160,3 +160,39 @@ it.runIf(process.platform === 'linux').for([
   const { stdout } = spawnSync(script, ['-qc', `"$NODE" "$CLI" ${line} > out`, 'typescript'], options);
   expect(stdout.split('\r\x1b[K').at(-1)).toBe(`might-contain: ${summary}\r\n`);
 });
+
+describe('keys that are not made alike', () => {
+  const refused = (pattern) => ({ status: 2, stdout: '', stderr: expect.stringMatching(pattern) });
+
+  it('are refused as whole rows of other columns', () => {
+    put('ab.csv', 'a,b\n1,2\n');
+    put('ba.csv', 'b,a\n2,1\n1,2\n');
+    expect(run('match ab.csv ba.csv --all-columns')).toEqual(refused(/other columns than ab.csv/));
+    expect(run('build ab.csv ba.csv --all-columns -o f')).toEqual(refused(/other columns than ab.csv/));
+    expect(run('match ab.csv ba.csv --all-columns --list-column a -v')).toEqual(
+      refused(/1 in the list, and 2/),
+    );
+    expect(run('match ab.csv ba.csv --all-columns --list-column b --list-column a')).toEqual(
+      printed('b,a\n2,1\n'),
+    );
+    expect(run('match ab.csv --all-columns', 'A;B\n1;2\n2;1\n')).toEqual(printed('A;B\n1;2\n'));
+  });
+
+  it('get a warning as digests of two lengths', () => {
+    put('list', `${'ab'.repeat(16)}\n`);
+    expect(run('match list --hex -v', `${'ab'.repeat(20)}\n`).stderr).toMatch(/40 digits.* 32/);
+  });
+
+  it('get a warning where --encoding is for the records alone', () => {
+    put('list', 'anna');
+    const { stderr } = run('match list --encoding utf-16le -v', Buffer.from('anna\n', 'utf16le'));
+    expect(stderr).toMatch(/list looks like UTF-8.*iconv/);
+  });
+
+  it("get a warning where a list's first row may be no header, and --no-header then goes to the list", () => {
+    put('list.csv', 'ann,x\nbob,y\n');
+    const [line, records] = ['match list.csv -v --list-column 1 --column name', 'name,x\nann,1\ncy,3\n'];
+    expect(run(line, records).stderr).toMatch(/list.csv, line 1: taken as the header.*--no-header/);
+    expect(run(`${line} --no-header`, records)).toEqual(printed('name,x\ncy,3\n'));
+  });
+});

@@ -1,7 +1,8 @@
 // Makes batches of the blocks of a command's files, with what belongs above them in the output.
 import type { ByteSlices } from '../../hashing/byte-slices.js';
 import type { InputFile } from './chunks.js';
-import { Hints } from './hints.js';
+import { Hints, type Use } from './hints.js';
+import { KeyShape } from './key-shape.js';
 import { KeyMaker } from './keys.js';
 import { readLines } from './lines.js';
 import { listParser } from './list.js';
@@ -22,15 +23,13 @@ export interface Batch extends Records {
 }
 
 /** What a command does with its input. */
-export interface Purpose {
+export interface Purpose extends Use {
   /** What it prints as it reads. `'keys'` is as `'records'`, but for a list it is the bare keys. */
   readonly prints?: 'records' | 'keys' | 'answers';
-  /** A whole row is a sensible key, so a table without `--column` gets no warning. */
-  readonly takesWholeRows?: boolean;
-  /** Why integers among the keys call for a warning, if they do. */
-  readonly integerAdvice?: string;
   /** What comes before `column` and `field` in the names of this input's options, if not `--`. */
   readonly optionPrefix?: string;
+  /** Shared with another input, whose keys these are compared with. */
+  readonly shape?: KeyShape;
 }
 
 /** Reads one file after another. */
@@ -38,6 +37,7 @@ export class BatchReader {
   readonly rules: KeyRules;
   readonly #reading: Reading;
   readonly #prints: Purpose['prints'];
+  readonly #shape: KeyShape;
   readonly #keyMaker: KeyMaker;
   readonly #hints: Hints;
   #firstFile: InputFile | undefined;
@@ -47,7 +47,8 @@ export class BatchReader {
     this.rules = new KeyRules(reading, !!purpose.prints);
     this.#reading = reading;
     this.#prints = purpose.prints;
-    this.#keyMaker = new KeyMaker(reading);
+    this.#shape = purpose.shape ?? new KeyShape();
+    this.#keyMaker = new KeyMaker(reading, this.#shape);
     this.#hints = new Hints(reading, purpose);
   }
 
@@ -98,6 +99,7 @@ export class BatchReader {
         `${fileName} has other columns or another separator than ${first.fileName}, so their rows cannot be printed under one header`,
       );
     }
+    if (this.#reading.parts === undefined) this.#shape.checkColumns(header.names, fileName);
     return !first;
   }
 }

@@ -13,9 +13,9 @@ const PARTLY_MISREAD = ['big5', 'euc-kr'];
 /** Bytes as they arrive. A chunk is valid until the next is asked for. */
 export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
 
-/** Whether a chunk, up to its last line end, is UTF-8 that `encoding` would garble. Other text is hardly ever valid UTF-8. */
+/** Whether a chunk, up to any last line end, is UTF-8 that `encoding` would garble. Other text is hardly ever valid UTF-8. */
 function isMisreadAs(encoding: string, chunk: Buffer): boolean {
-  const lines = chunk.subarray(0, chunk.lastIndexOf('\n') + 1);
+  const lines = chunk.subarray(0, chunk.lastIndexOf('\n') + 1 || chunk.length);
   return (
     lines.length > 0 &&
     !chunk.includes(0) &&
@@ -60,7 +60,9 @@ export class InputFile {
       for await (const chunk of this.#contents()) {
         if (!hasWarned && isMisreadAs(encoding, chunk)) {
           hasWarned = true;
-          warn(`${this.name} looks like UTF-8, which ${encoding} would garble. Leave out --encoding for it`);
+          warn(
+            `${this.name} looks like UTF-8, which ${encoding} would garble. Leave out --encoding, and convert any file that needs it with iconv`,
+          );
         }
         yield Buffer.from(decoder.decode(chunk, { stream: true }));
       }

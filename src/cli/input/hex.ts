@@ -1,5 +1,5 @@
 import type { ByteSlices } from '../../hashing/byte-slices.js';
-import { warn } from '../io.js';
+import type { KeyShape } from './key-shape.js';
 import { SliceList, textAt, totalLength } from './slice-list.js';
 
 /** The value of each byte as a hex digit, or -1. */
@@ -11,12 +11,11 @@ const DIGITS = Int8Array.from({ length: 256 }, (_, byte) =>
 export class HexDecoder {
   readonly #list = new SliceList();
   #bytes = new Uint8Array(0);
-  #watchesLengths: boolean;
-  #firstLength = 0;
+  readonly #shape: KeyShape | undefined;
 
-  /** With `watchesLengths` it warns if they differ, as they do for digests of two kinds or with lost zeros. */
-  constructor(watchesLengths: boolean) {
-    this.#watchesLengths = watchesLengths;
+  /** A `shape` is shown the length of each key. */
+  constructor(shape: KeyShape | undefined) {
+    this.#shape = shape;
   }
 
   /** The result is valid until the next call. `placeOf` names a key for a message. */
@@ -44,13 +43,7 @@ export class HexDecoder {
           `${placeOf(index)}: --hex needs pairs of hex digits, got ${key}. If that is more than the key, pass --column and --separator`,
         );
       }
-      this.#firstLength ||= length - start;
-      if (this.#watchesLengths && length - start !== this.#firstLength) {
-        this.#watchesLengths = false;
-        warn(
-          `${placeOf(index)}: a --hex key of ${2 * (length - start)} digits, where the first has ${2 * this.#firstLength}. Digests of different lengths never match each other`,
-        );
-      }
+      this.#shape?.checkHexLength(2 * (length - start), index, placeOf);
       this.#list.push(start, length);
     }
     return this.#list.take(bytes);

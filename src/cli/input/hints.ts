@@ -10,6 +10,9 @@ import { COMMON_SEPARATORS, commonest } from './table-layout.js';
 const SAMPLE_KEYS = 100;
 const TABLE_NAME = /\.[ct]sv(\.gz|\.zst)?$/i;
 
+/** A quote that opens a cell, and is not closed on its line. */
+const OPEN_CELL = /(?:^|[,;\t|])"[^"\r\n]*(?:""[^"\r\n]*){0,1000}$/m;
+
 /** The first keys of a file, as strings. */
 function sampleOf(keys: ByteSlices): string[] {
   return Array.from({ length: Math.min(SAMPLE_KEYS, keys.length) }, (_, index) => textAt(keys, index));
@@ -47,14 +50,15 @@ function recordHint(fileName: string, sample: string[], prefix: string): string 
 }
 
 /** What to say if a table is read as a list of rows, but a quoted cell goes on past the end of its line. */
-function splitRowHint(fileName: string, sample: string[]): string | undefined {
-  const isOpen = (line: string): boolean => line.split('"').length % 2 === 0 && /(^|[,;\t|])"/.test(line);
-  if (
-    !sample.some(isOpen) ||
-    !(TABLE_NAME.test(fileName) || isTable(sample.slice(0, sample.findIndex(isOpen))))
-  ) {
+function splitRowHint({ fileName, text }: Lines): string | undefined {
+  // The quick tests first, since every block comes this way.
+  if (!text.includes('"') || text.startsWith('{') || !OPEN_CELL.test(text)) return undefined;
+  const rows = text.split(/\r\n?|\n/);
+  const open = rows.findIndex((row) => row.split('"').length % 2 === 0 && OPEN_CELL.test(row));
+  if (open < 0) return undefined;
+  const isAfterCell = !OPEN_CELL.exec(rows[open])?.[0].startsWith('"');
+  if (!isAfterCell && !TABLE_NAME.test(fileName) && !isTable(rows.slice(0, Math.min(open, SAMPLE_KEYS))))
     return undefined;
-  }
   return `${fileName} looks like a table with cells of several lines. Each line is taken as a record, so a row may lose some of its lines. Pass --all-columns, or --column <name>`;
 }
 
@@ -82,12 +86,17 @@ function lineEndWatcher(): (lines: Lines, records: ByteSlices) => void {
   let hasFeed = false;
   return (lines, { bounds, length }) => {
     if (firstReturn && hasFeed) return;
-    // The end of a bare key is the start of its line end.
-    const endAt = (index: number): string => lines.text.substr(bounds[2 * index + 1] - 1, 2);
-    hasFeed ||= length > 0 && !lines.hasLoneReturn;
-    for (let index = 0; lines.hasLoneReturn && index < length; index++) {
-      if (endAt(index) === '\r\n' || endAt(index)[0] === '\n') hasFeed = true;
-      else if (endAt(index)[0] === '\r') firstReturn ||= lines.placeOf(bounds[2 * index]);
+    const { text, slices, hasLoneReturn, usedBytes } = lines;
+    hasFeed ||= length > 0 && !hasLoneReturn;
+    for (let index = 0, record = 0; hasLoneReturn && index < slices.length; index++) {
+      const end = slices.bounds[2 * index + 1];
+      while (record < length && bounds[2 * record + 1] <= end) record++;
+      const isInCell =
+        record < length && bounds[2 * record] <= end && lines.endOf(index) < bounds[2 * record + 1];
+      if (isInCell || end >= usedBytes) continue;
+      if (text[end] === '\n' || text[end + 1] === '\n') hasFeed = true;
+      // CR CR LF is a line end that was converted twice.
+      else if (text[end + 1] !== '\r') firstReturn ||= lines.placeOf(end);
     }
     if (firstReturn && hasFeed) {
       warn(
@@ -98,8 +107,10 @@ function lineEndWatcher(): (lines: Lines, records: ByteSlices) => void {
 }
 
 /** What a command's input is for, as far as warnings go. */
-interface Use {
+export interface Use {
+  /** A whole row is a sensible key, so a table without `--column` gets no warning. */
   readonly takesWholeRows?: boolean;
+  /** Why integers among the keys call for a warning, if they do. */
   readonly integerAdvice?: string;
 }
 
@@ -108,10 +119,12 @@ export class Hints {
   readonly #reading: Reading;
   readonly #use: Use;
   #hasHinted = false;
+  #watchesCells: boolean;
 
   constructor(reading: Reading, use: Use) {
     this.#reading = reading;
     this.#use = use;
+    this.#watchesCells = !!use.takesWholeRows && !reading.table && !reading.fields;
   }
 
   /** A function to be shown each block of a file. */
@@ -120,6 +133,11 @@ export class Hints {
     let isSampled = false;
     return (lines, { parts, records }) => {
       watchLineEnds?.(lines, records);
+      const splitRow = this.#watchesCells && splitRowHint(lines);
+      if (splitRow) {
+        this.#watchesCells = false;
+        warn(splitRow);
+      }
       // One warning is enough for many files of a kind.
       if (isSampled || this.#hasHinted || this.#reading.hex || parts.length === 0) return;
       isSampled = true;
@@ -133,7 +151,7 @@ export class Hints {
     const { table, fields, parts, optionPrefix } = this.#reading;
     const { takesWholeRows, integerAdvice } = this.#use;
     return (
-      (!table && !fields && (takesWholeRows ? splitRowHint : recordHint)(fileName, sample, optionPrefix)) ||
+      (!table && !fields && !takesWholeRows && recordHint(fileName, sample, optionPrefix)) ||
       roundingHint(fileName, sample) ||
       accentHint(fileName, sample) ||
       (parts === 1 && integerAdvice && areIntegers(sample) && `${fileName} has integers, ${integerAdvice}`)

@@ -3,6 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import type { ByteSlices } from '../../hashing/byte-slices.js';
 import { MAX_KEY_BYTES } from '../../hashing/keys.js';
 import { HexDecoder } from './hex.js';
+import type { KeyShape } from './key-shape.js';
 import type { Records } from './parser.js';
 import type { Reading } from './reading.js';
 import { SliceList, totalLength } from './slice-list.js';
@@ -31,9 +32,9 @@ export class KeyMaker {
   #loweredBytes: Buffer = Buffer.alloc(0);
   #joinedBytes: Buffer = Buffer.alloc(0);
 
-  constructor({ ignoreCase, hex, parts }: Reading) {
+  constructor({ ignoreCase, hex, parts }: Reading, shape: KeyShape) {
     this.#ignoreCase = ignoreCase;
-    this.#hex = hex ? new HexDecoder(parts === 1) : undefined;
+    this.#hex = hex ? new HexDecoder(parts === 1 ? shape : undefined) : undefined;
   }
 
   /** `placeOf` names a record for a message. */

@@ -1,8 +1,14 @@
+import { warn } from '../io.js';
 import { type KeyRules, type Parser, RecordList } from './parser.js';
 import { isMarkAt, MARK_BYTES, trimmedStart } from './white-space.js';
 
 /** In valid JSON: a string, or else a number, which is captured. */
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
+
+/** A number with a point and 16 digits or more. A double tells apart all that have fewer. */
+const LONG_FRACTION = /(?<![\d.])(?=\d+\.)[\d.]{17}/;
+
+const LONE_SURROGATE = /\p{Surrogate}/u;
 
 /** Follows a path such as `user.id` or `tags.0`. A property may have dots in its own name, as in many logs. */
 function valueAt(value: unknown, path: string): unknown {
@@ -17,12 +23,31 @@ function valueAt(value: unknown, path: string): unknown {
   return undefined;
 }
 
+/** The digits of the number at `path`, as they were written. */
+function digitsAt(json: string, path: string): string {
+  const quoted = json.replace(STRING_OR_NUMBER, (token, number) => (number ? `"${number}"` : token));
+  return valueAt(JSON.parse(quoted), path) as string;
+}
+
 /** The value at `path` in a line of JSON. An integer too large for a double comes as its digits. */
 function fieldOf(parsed: unknown, json: string, path: string): unknown {
   const value = valueAt(parsed, path);
-  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
-  const quoted = json.replace(STRING_OR_NUMBER, (token, number) => (number ? `"${number}"` : token));
-  return valueAt(JSON.parse(quoted), path);
+  return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER
+    ? digitsAt(json, path)
+    : value;
+}
+
+/** What a field loses on becoming a key, if anything. */
+function lossIn(value: unknown, json: string, path: string): string | false {
+  if (typeof value === 'string')
+    return LONE_SURROGATE.test(value) && 'half of a character, which is replaced';
+  if (typeof value !== 'number' || !LONG_FRACTION.test(json)) return false;
+  const digits = digitsAt(json, path);
+  return (
+    LONG_FRACTION.test(digits) &&
+    digits !== `${value}` &&
+    `more digits than a double holds, and is read as ${value}`
+  );
 }
 
 /** Reads one JSON value a line, whose key's parts are at the paths `fields`. */
@@ -34,6 +59,7 @@ export function ndjsonParser(rules: KeyRules, fields: readonly string[]): Parser
   const anArray = `an array, where ${option} needs one object on each line. Turn it into lines with jq -c '.[]'`;
   const found = new RecordList(rules, names);
   let isFirst = true;
+  let firstLoss = '';
 
   /** The parts of a line's key. What it throws lacks the place. */
   function partsOf(json: string): string[] {
@@ -60,6 +86,8 @@ export function ndjsonParser(rules: KeyRules, fields: readonly string[]): Parser
       ) {
         throw new Error(anArray);
       }
+      const loss = !firstLoss && lossIn(value, json, path);
+      if (loss) firstLoss = `${names[index]} has ${loss}`;
       return `${value}`;
     });
   }
@@ -71,12 +99,15 @@ export function ndjsonParser(rules: KeyRules, fields: readonly string[]): Parser
       const start = bounds[2 * index] + (isMarkAt(bytes, bounds[2 * index]) ? MARK_BYTES : 0);
       const end = bounds[2 * index + 1];
       if (trimmedStart(bytes, start, end) === end) continue;
+      const hadLoss = !!firstLoss;
       let parts: string[];
       try {
         parts = partsOf(bytes.toString('utf8', start, end));
       } catch (error) {
         throw new Error(`${lines.placeOf(start)}: ${(error as Error).message}`);
       }
+      if (firstLoss && !hadLoss)
+        warn(`${lines.placeOf(start)}: ${firstLoss}, so keys that differ may count as one`);
       isFirst = false;
       found.push(parts, lines, start, lines.endOf(index));
     }

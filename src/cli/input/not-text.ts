@@ -18,7 +18,7 @@ function isText(bytes: Uint8Array): boolean {
   return isUtf8(bytes) && !bytes.includes(0);
 }
 
-/** Throws unless some lines are text. With `--bytes`, it throws only for a file that has no lines at all. */
+/** Throws unless some lines are text. With `--bytes`, it throws only for an archive or another known binary file. */
 export function checkText(
   lines: ByteSlices,
   fileName: string,
@@ -26,7 +26,7 @@ export function checkText(
   { encoding, fields }: Reading,
 ): void {
   const bytes = lines.bytes as Buffer;
-  if ((!encoding && firstLine > 1) || isText(bytes)) return;
+  if (encoding ? isText(bytes) : firstLine > 1 || !bytes.includes(0)) return;
   const start = bytes.toString('latin1', 0, 8);
   const archive = firstLine === 1 && ARCHIVES.find(([signature]) => start.startsWith(signature));
   if (archive) throw new Error(`${fileName} is ${archive[1]}`);

@@ -4,12 +4,14 @@ import { warn } from '../io.js';
 import type { Lines } from './lines.js';
 import type { Reading } from './reading.js';
 import { KeyList, SliceList } from './slice-list.js';
-import { trimmedEnd, trimmedStart } from './white-space.js';
+import { trimBytes } from './white-space.js';
 
 /** The header of a table. */
 export interface TableHeader {
   /** The row as it came, with its line end. */
   readonly bytes: Uint8Array;
+  /** Equal for files that have the same columns in the same order. */
+  readonly names: string;
   /** Equal for files whose rows can stand under one header. */
   readonly signature: string;
 }
@@ -75,13 +77,6 @@ export class KeyRules {
       warn(`${this.#firstSkipped}: left out for having no key (${this.skipped} in all)`);
     }
   }
-}
-
-/** `trim` for a string that has a character for each byte. */
-function trimBytes(value: string): string {
-  const bytes = Buffer.from(value, 'latin1');
-  const start = trimmedStart(bytes, 0, bytes.length);
-  return value.slice(start, trimmedEnd(bytes, start, bytes.length));
 }
 
 /** Collects records whose keys a parser has made strings of. */

@@ -1,10 +1,10 @@
 // The one call to the CSV library.
 import { CsvError, parse } from 'csv-parse/sync';
 import { asLatin1, type Lines } from './lines.js';
-import { isMarkAt, MARK_BYTES } from './white-space.js';
+import { isMarkAt, MARK_BYTES, trimBytes } from './white-space.js';
 
-/** The separator of a table with one column. Text has no zero byte, so it splits nothing. */
-export const NO_SEPARATOR = '\0';
+/** The separator of a table with one column. It splits nothing: text has no zero byte, and no `--bytes` have all this. */
+export const NO_SEPARATOR = '\0no separator\0';
 
 /** A row is held as an array of strings, so this bounds the memory that one can take. */
 export const MAX_CELLS = 1000000;
@@ -46,17 +46,22 @@ export interface RowOptions {
 export const LINE_END = /[\r\n]/;
 
 /** Throws for a row with too many cells, before the library makes them. */
-function checkWidths(lines: Lines, from: number, { separator, hasQuotes }: RowOptions): void {
+function checkWidths(lines: Lines, from: number, { separator, hasQuotes, isBytes }: RowOptions): void {
   const { text } = lines;
   if (text.length - from < MAX_CELLS) return;
   const mark = asLatin1(separator);
-  let [start, cells, isQuoted] = [from, 1, false];
+  // As in the library, a quote opens a cell only at its start, or straight after another quote.
+  let [start, cells, isQuoted, opensAt] = [from, 1, false, from];
   for (let at = from; at < text.length; at++) {
     const character = text[at];
-    if (character === '"') isQuoted = hasQuotes && !isQuoted;
-    else if (isQuoted) continue;
-    else if (character === '\n' || character === '\r') [start, cells] = [at + 1, 1];
-    else if (character === mark[0] && text.startsWith(mark, at) && ++cells > MAX_CELLS) {
+    if (character === '"') {
+      if (isQuoted) opensAt = at + 1;
+      isQuoted = hasQuotes && at === opensAt;
+    } else if (!isQuoted && (character === '\n' || (character === '\r' && !isBytes))) {
+      [start, cells, opensAt] = [at + 1, 1, at + 1];
+    } else if (!isQuoted && character === mark[0] && text.startsWith(mark, at)) {
+      opensAt = at + mark.length;
+      if (++cells <= MAX_CELLS) continue;
       throw new Error(
         `${lines.placeOf(start)}: over the limit of 1,000,000 cells in a row. If ${JSON.stringify(separator)} is not the separator, pass --separator`,
       );
@@ -90,7 +95,7 @@ export function readRows(lines: Lines, from: number, options: RowOptions): Rows 
       parse(bytes.subarray(start, rowEnd), strict);
     }
     let width = cells.length;
-    while (width > 0 && cells[width - 1].trim() === '') width--;
+    while (width > 0 && (isBytes ? trimBytes(cells[width - 1]) : cells[width - 1].trim()) === '') width--;
     if (width > 0) rows.push({ cells, width, start, end: rowEnd });
     end = rowEnd;
     return null;

@@ -125,7 +125,9 @@ function headerByWidth(rows: Row[], columns: readonly Column[], option: string, 
   const header = rows.find((row) => 2 * row.width > width) as Row;
   const names =
     columns.length > 0 ? columns.map(({ position = 0 }) => header.cells[position - 1] ?? '') : header.cells;
-  if (header !== rows[0] || header.width < width || names.some((name) => UNLIKE_A_NAME.test(name.trim()))) {
+  // Lists often have no header, and none of theirs is printed, so nothing else would show the slip.
+  const isDoubtful = option === '--list-column' || names.some((name) => UNLIKE_A_NAME.test(name.trim()));
+  if (header !== rows[0] || header.width < width || isDoubtful) {
     const remedy = columns.length > 0 ? `Give ${option} a name, or pass` : 'If it is a record, pass';
     warn(
       `${lines.placeOf(header.start)}: taken as the header, and the keys start below it. ${remedy} --no-header`,
@@ -147,7 +149,9 @@ function noSuchColumn(names: string[], splits: Split[], option: string, lines: L
 
 /** A wrong guess cuts keys short, which makes different ones the same. So it is named where only an even count speaks for it. */
 function nameDoubtfulGuess({ separator, rows }: Split, hasHeader: boolean, lines: Lines): void {
-  const isLikeProse = rows.every(({ start, end }) => lines.text.slice(start, end).includes(`${separator} `));
+  const isLikeProse = rows.every(
+    ({ cells, start, end }) => cells.length === 1 || lines.text.slice(start, end).includes(`${separator} `),
+  );
   if (isLikeProse || (!hasHeader && ';|'.includes(separator))) {
     warn(
       `${lines.fileName}: the separator is taken to be ${JSON.stringify(separator)}. If it is, or is another, pass --separator`,

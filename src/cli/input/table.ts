@@ -9,6 +9,7 @@ import { findLayout, plainName, type TableLayout } from './table-layout.js';
 function headerOf(row: Row, separator: string, lines: Lines): TableHeader {
   return {
     bytes: Buffer.from(lines.bytes.subarray(row.start, row.end)),
+    names: JSON.stringify(row.cells.map(plainName)),
     signature: JSON.stringify([separator, ...row.cells.slice(0, row.width).map(plainName)]),
   };
 }
@@ -27,6 +28,11 @@ function hasRowsInCell(cells: string[], separator: string): boolean {
 function wholeRow({ cells, width }: Row, header: Row | undefined): string[] {
   if (!header) return cells;
   return Array.from({ length: Math.max(width, header.cells.length) }, (_, index) => cells[index] ?? '');
+}
+
+/** Files joined with `cat` repeat their header. In a single column it could as well be a key. */
+function isHeaderAgain({ cells, width }: Row, header: Row): boolean {
+  return header.width > 1 && width === header.width && header.cells.every((name, at) => name === cells[at]);
 }
 
 /** What is known of a file once its layout is. */
@@ -67,6 +73,11 @@ export class TableParser {
     };
     // Again, in the form of the rows that it is compared with.
     const header = layout.header && readRows(lines, layout.header.start, { ...rowOptions, limit: 1 }).rows[0];
+    if (rowOptions.isBytes && layout.header && lines.text[layout.header.end - 1] === '\r') {
+      throw new Error(
+        `${lines.fileName} ends its header with a CR alone, which is no line end for --bytes. Name its --encoding instead`,
+      );
+    }
     this.#table = {
       ...layout,
       header,
@@ -83,8 +94,7 @@ export class TableParser {
     const { rows, end, fault } = readRows(lines, from, rowOptions);
     for (const row of rows) {
       const { cells, width, start } = row;
-      // Files joined with `cat` repeat their header. In a single column it could as well be a key.
-      if (header && header.width > 1 && header.cells.every((name, at) => name === cells[at])) continue;
+      if (header && isHeaderAgain(row, header)) continue;
       if (header && columns.length > 0 && width > header.cells.length && !this.#hasWarnedOfWidth) {
         this.#hasWarnedOfWidth = true;
         warn(

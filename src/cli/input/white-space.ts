@@ -49,3 +49,10 @@ export function trimmedEnd(bytes: Uint8Array, start: number, end: number): numbe
   }
   return at;
 }
+
+/** `trim` for a string that has a character for each byte. */
+export function trimBytes(value: string): string {
+  const bytes = Buffer.from(value, 'latin1');
+  const start = trimmedStart(bytes, 0, bytes.length);
+  return value.slice(start, trimmedEnd(bytes, start, bytes.length));
+}
