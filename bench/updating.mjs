@@ -74,12 +74,11 @@ async function prepareLookups({ folder, hour }) {
   return { timers: { single: timerOf(keys.length, single), batch: timerOf(keys.length, batch) } };
 }
 
-/** Hourly layers count in binary, so hour 127 has all seven. Each step here makes one of them. */
+/** Each step makes a layer, of about the sizes that hourly updates leave in mid-week. Three is the most. */
 async function lookups(folder) {
   const results = [];
-  for (const hour of [0, 64, 96, 112, 120, 124, 126, 127]) {
+  for (const hour of [0, 64, 80, 84]) {
     const { layers } = await publish(folder, domainsAt(hour));
-    if (![0, 3, 7].includes(layers)) continue;
     const rows = ['single', 'batch'].map((timer) => ({
       name: `${layers} layers, ${timer}`,
       timer,

@@ -67,20 +67,27 @@ test('other keys, removed ones too, match at no more than errorRate, with every 
   const publish = () => site.publish(Uint32Array.from({ length: 200_000 }, (_, index) => start + index));
   await publish();
   const layers = [];
-  // Each is too small to take in the one before.
-  for (const changes of [2560, 1280, 640, 320, 160, 80, 40]) {
+  for (const changes of [2560, 1280, 640]) {
     start += changes;
     layers.push((await publish()).layers);
   }
-  expect(layers).toEqual([1, 2, 3, 4, 5, 6, 7]);
+  expect(layers).toEqual([1, 2, 3]);
   const filter = await site.open();
   const integers = (from, length) => Uint32Array.from({ length }, (_, index) => from + index);
   expect(matches(filter, integers(start, 200_000))).toBe(200_000);
   expect(matches(filter, integers(0, start))).toBeLessThan(atMost(start, errorRate));
   expect(matches(filter, integers(1e6, 1e6))).toBeLessThan(atMost(1e6, errorRate));
-  // An eighth would pass the rate, so even the smallest change now takes in the layer below it.
+  // A fourth would pass the rate, so even the smallest change now takes in the layer below it.
   start += 1;
-  expect((await publish()).layers).toBe(7);
+  expect((await publish()).layers).toBe(3);
+});
+
+test('layers are merged once more has been downloaded over one than it holds', async () => {
+  const site = siteOf();
+  const layers = [];
+  for (let hour = 0; hour <= 8; hour++) layers.push((await site.publish(keysFrom(10 * hour, 20_000))).layers);
+  // At hour 5 each of the lower layers has had more than its own 20 changes over it.
+  expect(layers).toEqual([0, 1, 2, 3, 3, 1, 2, 3, 3]);
 });
 
 test('updates are small, a first download stays within 1.25 times a ribbon, and a new base comes by itself', async () => {

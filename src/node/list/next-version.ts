@@ -8,23 +8,14 @@ import { Entries } from '../../ribbon/entries.js';
 import { MAX_COLUMNS } from '../../ribbon/layout.js';
 import { HashList } from '../../sources/hash-windows.js';
 import { Layers, type ListFile } from '../../updating/layers.js';
-import {
-  digestOf,
-  hashingOf,
-  type LayerFiles,
-  type ListIndex,
-  MAX_LAYERS,
-} from '../../updating/list-index.js';
+import { digestOf, hashingOf, type LayerFiles, type ListIndex } from '../../updating/list-index.js';
 import { changesSince, type Members, membersOf, walk, withLayer } from './members.js';
 
 /** The share of the error rate that the layers over the base have between them. It costs the base 0.4 bits a key. */
 const LAYERS_SHARE = 0.25;
 
-/**
- * A new layer absorbs the one below, unless the lower one has this many times as many changes. With updates of equal
- * size, layers then merge like the digits of a binary counter.
- */
-const STEP_BETWEEN_LAYERS = 1.5;
+/** Each layer costs a lookup nearly as much as the base does. The format allows more, and downloads would be smaller. */
+const MOST_LAYERS = 3;
 
 /** A new base is due when a first download would pass this multiple of a plain ribbon's size, less room for the index. */
 const MOST_GROWTH = 1.24;
@@ -41,12 +32,20 @@ export interface Wanted extends Pick<ListIndex, 'errorRate' | 'keyType'> {
   readonly excluded: Int32Array;
 }
 
+/** What a layer has cost clients, counted in keys that are added or taken away. */
+export interface LayerCost {
+  /** Its own changes. */
+  readonly size: number;
+  /** The changes in all the layers that have been published over it. */
+  readonly over: number;
+}
+
 /** A version of a list, with what only its publisher knows. */
 export interface Version {
   readonly layers: Layers;
   readonly members: Members;
-  /** For each layer, about how many keys it adds or takes away. */
-  readonly changes: readonly number[];
+  /** For each layer, the base first. */
+  readonly costs: readonly LayerCost[];
 }
 
 const ribbon = (): Kind => RibbonFilter.descriptor;
@@ -54,7 +53,7 @@ const ribbon = (): Kind => RibbonFilter.descriptor;
 /** How many layers a base may have over it, and the rates. No ribbon errs less than once in 2^32, so low rates allow few. */
 export function ratesFor(errorRate: number): { layers: number; base: number; layer: number } {
   const share = LAYERS_SHARE * errorRate;
-  const layers = Math.min(MAX_LAYERS - 1, Math.floor(share * 2 ** MAX_COLUMNS));
+  const layers = Math.min(MOST_LAYERS, Math.floor(share * 2 ** MAX_COLUMNS));
   return { layers, base: layers > 0 ? errorRate - share : errorRate, layer: share / layers };
 }
 
@@ -111,6 +110,19 @@ function stack(last: Version | undefined, depth: number, wanted: Wanted, revisio
   return topped([adding, enter(removalOf([removed, matching(topped([adding, null]), excluded)], wanted))]);
 }
 
+/**
+ * The layers after an update of `size` changes. The new one absorbs the one below if there is no room for both, or
+ * once clients have downloaded more over the lower one than its own size. That is the rule of renting until the rent
+ * has reached the price, which needs no guess at the updates to come.
+ */
+function costsAfter(costs: readonly LayerCost[], size: number, mostLayers: number): LayerCost[] {
+  const top = costs.at(-1);
+  if (top && (costs.length > mostLayers || (costs.length > 1 && top.over > top.size))) {
+    return costsAfter(costs.slice(0, -1), size + top.size, mostLayers);
+  }
+  return [...costs.map((below) => ({ size: below.size, over: below.over + size })), { size, over: 0 }];
+}
+
 /** Whether a version costs clients less than a new base would. */
 function isWorthKeeping({ index: { count, errorRate, layers }, files }: Layers): boolean {
   const base = ribbonBytes(count, ratesFor(errorRate).base);
@@ -131,34 +143,21 @@ export function nextVersion(
   const { listed } = wanted;
   let [added, removed] = [listed.length / 2, 0];
   if (last) {
-    const changes = [...last.changes];
-    const since = changesSince(last.members, changes.length - 1, listed);
+    const since = changesSince(last.members, last.costs.length - 1, listed);
     [added, removed] = [since.added.length / 2, since.removed.length / 2];
-    let size = added + removed + matching(last.layers, wanted.excluded).length / 2;
+    const size = added + removed + matching(last.layers, wanted.excluded).length / 2;
     if (size === 0) return { ...last, added, removed };
-    const { layers: most } = ratesFor(wanted.errorRate);
-    while (
-      changes.length > most ||
-      (changes.length > 1 && changes[changes.length - 1] < STEP_BETWEEN_LAYERS * size)
-    ) {
-      size += changes.pop() as number;
-    }
-    const depth = changes.length;
+    const costs = costsAfter(last.costs, size, ratesFor(wanted.errorRate).layers);
+    const depth = costs.length - 1;
     const layers = depth > 0 ? stack(last, depth, wanted, revision) : undefined;
     if (layers && isWorthKeeping(layers)) {
-      return {
-        layers,
-        members: withLayer(last.members, depth, listed),
-        changes: [...changes, size],
-        added,
-        removed,
-      };
+      return { layers, members: withLayer(last.members, depth, listed), costs, added, removed };
     }
   }
   return {
     layers: stack(undefined, 0, wanted, revision),
     members: membersOf(listed),
-    changes: [listed.length / 2],
+    costs: [{ size: listed.length / 2, over: 0 }],
     added,
     removed,
   };

@@ -101,7 +101,7 @@ async function update(
   const known = isAlike ? await directory.open(state.index) : undefined;
   const now = Date.now();
   const revision = Math.max(start.time, 1 + (published?.revision ?? 0), 1 + (state?.index.revision ?? 0));
-  const { layers, members, changes, added, removed } = nextVersion(
+  const { layers, members, costs, added, removed } = nextVersion(
     state && known && { ...state, layers: known },
     wanted,
     revision,
@@ -116,11 +116,11 @@ async function update(
     bytesWritten = await directory.writeFiles(layers, known);
     retired = await directory.retire(retired, published, index, now);
     checkNotAborted(signal);
-    await writeState(statePath, { index, changes, retired, members });
+    await writeState(statePath, { index, costs, retired, members });
     await directory.writeIndex(index);
   }
   await directory.sweep(retired, now);
-  return { changed, count: layers.index.count, added, removed, layers: changes.length - 1, bytesWritten };
+  return { changed, count: layers.index.count, added, removed, layers: costs.length - 1, bytesWritten };
 }
 
 /** `publishList`, with a check of the number of distinct keys before anything is written. */

@@ -8,6 +8,7 @@ import { FilterError } from '../../errors.js';
 import type { ListIndex } from '../../updating/list-index.js';
 import { replaceFile } from '../replace-file.js';
 import type { Members } from './members.js';
+import type { LayerCost } from './next-version.js';
 
 const MAGIC = 'MCUS';
 
@@ -20,7 +21,7 @@ export type Retired = Record<string, [since: number, versions: number]>;
 /** What a publish leaves for the next. */
 export interface State {
   readonly index: ListIndex;
-  readonly changes: readonly number[];
+  readonly costs: readonly LayerCost[];
   readonly retired: Retired;
   readonly members: Members;
 }
