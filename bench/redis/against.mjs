@@ -33,8 +33,8 @@ export async function prepare({ className, dist, url }) {
       await filter[method](size > 1 ? keys.slice(at, at + size) : keys[at]);
   };
   const timers = {
-    add: timed(400, inBatches('add', 1)),
-    mightContain: timed(400, inBatches('mightContain', 1)),
+    add: timed(2000, inBatches('add', 1)),
+    mightContain: timed(2000, inBatches('mightContain', 1)),
     addMany: timed(10_000, inBatches('addMany', 1000)),
     mightContainMany: timed(10_000, inBatches('mightContainMany', 1000)),
     publish: timed(500_000, (keys) => Class.publish(client, `${name}-published`, () => keys, SIZE)),
