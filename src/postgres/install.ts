@@ -141,13 +141,13 @@ const INSTALL = `
 /** It also finds a feed that was installed when the table had another name. */
 const REMOVE = `
   IF to_regnamespace('might_contain') IS NULL THEN RETURN; END IF;
-    FOREACH id IN ARRAY id || ARRAY(SELECT right(relname, 16) FROM pg_trigger JOIN pg_class log
+  FOREACH id IN ARRAY id || ARRAY(SELECT right(relname, 16) FROM pg_trigger JOIN pg_class log
       ON relnamespace = to_regnamespace('might_contain') AND relname = 'log_' || right(tgname, 16)
     WHERE tgrelid = target AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = target)
     AND starts_with(reverse(obj_description(log.oid, 'pg_class')), reverse('.' || quote_ident(column_name))))
-LOOP${withTableLock(DROP)}
+  LOOP${withTableLock(DROP)}
   END LOOP;
-IF obj_description(to_regnamespace('might_contain'), 'pg_namespace') = ${SCHEMA_COMMENT} THEN
+  IF obj_description(to_regnamespace('might_contain'), 'pg_namespace') = ${SCHEMA_COMMENT} THEN
     BEGIN
       DROP SCHEMA might_contain;
     EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN NULL;

@@ -176,7 +176,7 @@ DECLARE
   cutoff xid8;
 BEGIN
   IF current_setting('transaction_read_only')::boolean THEN RETURN false; END IF;
-    IF NOT ${STATE_IS_CURRENT} THEN
+  IF NOT ${STATE_IS_CURRENT} THEN
     LOCK ${STATE} IN SHARE UPDATE EXCLUSIVE MODE;
     DELETE FROM ${STATE} WHERE NOT ${STATE_IS_CURRENT};
     INSERT INTO ${STATE}
@@ -187,7 +187,7 @@ BEGIN
   -- Rows that a restore brought from another server's future.
   DELETE FROM ${LOG} WHERE tx >= ${NEXT_ID} AND tx IS DISTINCT FROM pg_current_xact_id_if_assigned();
   cutoff := (SELECT tx FROM ${LOG} WHERE tx < ${NEXT_ID} ORDER BY tx DESC OFFSET ${KEPT_KEYS} LIMIT 1);
-IF cutoff IS NULL THEN RETURN false; END IF;
+  IF cutoff IS NULL THEN RETURN false; END IF;
   BEGIN
     LOCK ${STATE} IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;
     WITH deleted AS (

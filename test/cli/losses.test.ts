@@ -32,7 +32,7 @@ describe('a warning', () => {
     ['a\n', { encoding: 'euc-kr' }, /iconv/],
   ])('is given for %j with %j', async (text, options, warning) => {
     for (world.readBytes of [Number.POSITIVE_INFINITY, 3]) {
-      const { warnings } = await read(text, options);
+      const { warnings } = await read(text, options, { prints: options.trim ? 'keys' : 'records' });
       expect(warnings.filter((each) => !/taken as the header/.test(each))).toEqual(oneWarning(warning));
     }
   });
