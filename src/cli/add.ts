@@ -29,7 +29,7 @@ export const add: Command = {
       const integerAdvice = keyType || options['key-type'] ? undefined : INTEGER_ADVICE;
       await addBatches(filter, new Input(files, options, { integerAdvice }), numberType);
       checkUnchanged();
-      // The filter still has every key that it had, so a log position stays true.
+      // Adding removes no key, so old metadata such as a log position stays true.
       return saveFilterFile(path, filter, newMetadata === undefined ? metadata : newMetadata);
     });
     warnIfOverfull(saved);

@@ -21,7 +21,10 @@ export function openEnded({ path, filter }: FilterFile): OpenEndedFilter {
   );
 }
 
-/** Adds the keys of all the batches. A filter that deletes counts copies, and gets one of each, as from `from`. */
+/**
+ * Adds the keys of all the batches. A filter that can delete counts every copy of a key, so it gets each distinct key
+ * once, as it does in `from`.
+ */
 export async function addBatches(
   filter: MembershipFilter,
   batches: AsyncIterable<Batch>,

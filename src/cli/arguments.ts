@@ -1,4 +1,4 @@
-// From the words of a command line to its options.
+// Parses the words of a command line into arguments and options.
 import { parseArgs } from 'node:util';
 import { OPTIONS, type OptionName, type Options } from './command.js';
 import { warn } from './io.js';
@@ -7,11 +7,11 @@ import { warn } from './io.js';
 export interface Arguments {
   readonly positionals: string[];
   readonly options: Options;
-  /** The options that it has. */
+  /** The names of the options that were given. */
   readonly names: OptionName[];
 }
 
-/** Warns of an option that takes one value and is given two, of which the last counts. */
+/** Parses `args`. If an option that takes one value is given two, this warns and uses the last. */
 export function parseArguments(args: string[]): Arguments {
   const { values, positionals, tokens } = parseArgs({
     args,

@@ -29,7 +29,7 @@ interface Job {
   readonly metadata: unknown;
 }
 
-/** The batches of the input. It fails at their end, before anything is saved, if they had too few keys. */
+/** Yields the input's batches. If they had too few keys, it throws after the last one, before anything is saved. */
 async function* checkedBatches({ input, output, minKeys }: Job, distinct?: KeySet): AsyncGenerator<Batch> {
   for await (const batch of input) {
     if (distinct && distinct.size < minKeys) distinct.addMany(batch.keys);

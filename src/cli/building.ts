@@ -1,4 +1,4 @@
-// What the commands that make something from a whole list share.
+// Code shared by `build` and `publish`, which both read a whole list.
 import type { ByteSlices } from '../hashing/byte-slices.js';
 import type { Options } from './command.js';
 import { formatCount } from './format.js';
@@ -6,7 +6,7 @@ import type { Batch } from './input/batch.js';
 import type { Input } from './input/input.js';
 import { parseCount } from './values.js';
 
-/** What to say of integers in a list whose keys are text. */
+/** The end of the warning for a list of integers that are stored as text. */
 export const INTEGER_ADVICE =
   'which are stored as text, so mightContain(42) does not find "42". Pass --key-type string to make them one key';
 
@@ -22,7 +22,7 @@ export function parseMinKeys(options: Options, byDefault: string): number {
   return minKeys === '0' ? 0 : parseCount('--min-keys', minKeys);
 }
 
-/** Throws if the input had too few keys, of which `count` were read or were distinct. */
+/** Throws if `count` is under `minKeys`. `distinct` says whether `count` leaves out repeats. */
 export function checkMinKeys(
   input: Input,
   output: string,

@@ -62,7 +62,7 @@ export const FAILURE = 2;
 export interface Command {
   readonly usage: string;
   readonly summary: string;
-  /** The least and the most arguments that it takes. */
+  /** The minimum and maximum number of positional arguments. */
   readonly arity: readonly [number, number];
   readonly options: readonly OptionName[];
   /** Returns the exit code. */

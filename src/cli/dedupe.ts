@@ -15,13 +15,13 @@ import { can } from './kinds.js';
 import { type Answerer, Selection } from './selection.js';
 import { parseCount, parseRate } from './values.js';
 
-/** A false positive drops a record. */
+/** The default is low because a false positive drops a record. */
 const DEFAULT_ERROR_RATE = 1e-9;
 
 /** A guess at the bytes of input for each distinct key. A low one wastes memory, and a high one adds a stage or two. */
 const BYTES_PER_KEY = 128;
 
-/** At the default rate these are first stages of 0.4 MB and of 50 MB. */
+/** Bounds on the guessed number of keys. At the default rate they give a first stage of 0.4 MB and of 50 MB. */
 const LEAST_GUESS = 2 ** 16;
 const MOST_GUESS = 2 ** 23;
 
@@ -34,14 +34,18 @@ interface Request {
 function newFilter({ capacity, errorRate = DEFAULT_ERROR_RATE }: Request, input: Input): OpenEndedFilter {
   const guess = 2 ** Math.ceil(Math.log2(input.totalBytes / BYTES_PER_KEY));
   const first = capacity ?? Math.min(MOST_GUESS, Math.max(LEAST_GUESS, guess));
-  // A 64-bit hash limits the keys that a stage can hold at its share of the rate. Of `n` stages, the last gets
-  // the most with a tightening of 1 - 1 / n, so the nearer the first is to that limit, the more of the rate it takes.
+  // Collisions of 64-bit hashes limit how many keys a stage can hold at its share of the error rate. With `n` stages, a
+  // tightening of 1 - 1 / n gives the last stage the largest share. So the nearer the first stage is to the limit, the
+  // fewer stages can follow, and the more of the rate the first one takes.
   const stages = Math.log2(errorRate / (2 * hashCollisionRate(first)));
   const tightening = Math.min(0.9, Math.max(0.1, 1 - 1 / Math.max(1, stages)));
   return new ScalableBloomFilter(first, errorRate, { tightening });
 }
 
-/** Gives 1 for each key that is new. Stops before a full filter drops more records than its rate allows. */
+/**
+ * Returns a function that answers 1 for each new key. That function throws once the filter is full, before the filter
+ * drops more records than its rate allows.
+ */
 function firstSeenIn(filter: OpenEndedFilter, name: string): Answerer {
   const full = (): Error =>
     new Error(
@@ -53,7 +57,7 @@ function firstSeenIn(filter: OpenEndedFilter, name: string): Answerer {
       const answers = filter.addMany(keys);
       for (let index = 0; index < answers.length; index++) keysUntilCheck -= answers[index];
       if (keysUntilCheck > 0) return answers;
-      // `stats` may read the whole table, so it waits until half of the room that was left is taken.
+      // `stats` may read the whole table, so the next check waits until half of the remaining room is used.
       const { saturated, capacity, count } = filter.stats();
       keysUntilCheck = Math.max(1, (capacity - count) / 2);
       if (!saturated) return answers;

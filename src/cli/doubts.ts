@@ -16,13 +16,15 @@ export interface Queryable {
 
 const HEX = /^(?:0x)?((?:[\da-f]{2}){1,64})$/i;
 
-/** Absent keys are tried the other way until there have been so many, which takes about a tenth of a second. */
+/**
+ * Absent keys are retried with `--hex` reversed until this many have been seen. That takes about a tenth of a second.
+ */
 const MOST_RETRIES = 100000;
 
-/** Another system's filter does not know its rate, so that is measured with this many keys. */
+/** Another system's filter does not know its error rate, so the rate is measured with this many keys. */
 const RATE_TRIALS = 10000;
 
-/** Held-back records are mentioned from this many expected on. */
+/** `--invert` warns if false positives are expected to hold back at least this many records. */
 const NOTABLE_LOSS = 0.1;
 
 function countOnes(answers: Uint8Array): number {
@@ -31,7 +33,7 @@ function countOnes(answers: Uint8Array): number {
   return total;
 }
 
-/** Whether so many matches are four standard deviations over what false positives would give. */
+/** Whether `matches` is more than four standard deviations above the number that false positives would give. */
 function isBeyondChance(matches: number, trials: number, rate: number): boolean {
   return matches > trials * rate + 4 * Math.sqrt(trials * rate);
 }
@@ -44,7 +46,7 @@ export class Doubts {
   #rate: number | undefined;
   #present = 0;
   #absent = 0;
-  /** The absent keys that are hex, and those of them that match if read the other way. */
+  /** How many absent keys looked like hex and were retried, and how many of those then matched. */
   #retried = 0;
   #foundOtherwise = 0;
 
@@ -54,7 +56,10 @@ export class Doubts {
     this.#options = options;
   }
 
-  /** A filter does not record whether it was built with `--hex`, so absent keys are also tried the other way. */
+  /**
+   * Counts a batch's answers. A filter does not record whether it was built with `--hex`, so absent keys that look like
+   * hex are retried: as text if `--hex` was given, and otherwise as bytes.
+   */
   async see({ parts, widths }: Batch, answers: Uint8Array): Promise<void> {
     const isDue = this.#absent < MOST_RETRIES && !this.#numberType && widths.length === 0;
     const present = countOnes(answers);
@@ -63,7 +68,7 @@ export class Doubts {
     if (!isDue) return;
     const others: Key[] = [];
     for (let index = answers.indexOf(0); index >= 0; index = answers.indexOf(0, index + 1)) {
-      // Most other text fails at once, with no string made.
+      // The first byte rules out most keys that are not hex, before the whole key is decoded.
       if (!HEX.test(String.fromCharCode(parts.bytes[parts.bounds[2 * index]], 48))) continue;
       const text = textAt(parts, index);
       const digits = HEX.exec(text)?.[1];
@@ -75,7 +80,7 @@ export class Doubts {
 
   async report(): Promise<void> {
     const { hex, invert } = this.#options;
-    // Of a key that it was not built for, an exact set may say anything.
+    // An exact set may give either answer for a key that it was not built for.
     if (this.#filter.kind === 'exact') return;
     if (
       this.#foundOtherwise > 0 &&
@@ -88,7 +93,7 @@ export class Doubts {
     }
     if (!invert || this.#present === 0) return;
     const rate = await this.#errorRate();
-    // A full filter says "maybe" of everything, and any of that may be absent.
+    // A full filter answers "maybe" for every key, so any of its matches may be false.
     const heldBack = rate < 1 ? Math.min(this.#present, (this.#absent * rate) / (1 - rate)) : this.#present;
     if (heldBack < NOTABLE_LOSS) return;
     const records = heldBack < 1.5 ? 'an absent record' : `about ${formatCount(heldBack)} absent records`;

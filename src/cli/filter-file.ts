@@ -10,7 +10,7 @@ import { loadFilter } from '../node/load.js';
 import { saveFilter } from '../node/save.js';
 import type { Options } from './command.js';
 
-/** A filter, and what its file says of it. */
+/** A filter, with its path and the description stored in its file. */
 export interface FilterFile {
   readonly path: string;
   readonly filter: ReadonlyMembershipFilter;
@@ -24,7 +24,7 @@ export function checkNotDirectory(path: string): Stats {
   return stats;
 }
 
-/** Enough of a file for any header. */
+/** Reads enough of the start of a file to hold any header. */
 export function startOf(path: string): Buffer {
   const descriptor = openSync(path, 'r');
   try {
@@ -45,7 +45,9 @@ export function isOurs(start: Buffer): boolean {
   return start.toString('latin1', 0, 4) === 'MCFL' || isPaged(start);
 }
 
-/** Runs `open` with the hasher of this package that a file names. */
+/**
+ * Calls `open` with the built-in hasher called `name`, which comes from the file's header. Throws for a custom hasher.
+ */
 export async function withHasher<Opened>(
   path: string,
   name: string,
@@ -64,7 +66,7 @@ export async function withHasher<Opened>(
   }
 }
 
-/** Loads a filter that was made with any of this package's hashers that has no secret. */
+/** Loads a filter file. Its hasher must be one of this package's, and must need no secret. */
 export async function openFilterFile(path: string): Promise<FilterFile> {
   // A pipe can be read only once.
   const isFile = checkNotDirectory(path).isFile();

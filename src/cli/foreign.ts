@@ -19,10 +19,10 @@ import { formatBytes, formatJSON, formatTable } from './format.js';
 import { numberTypeOf } from './numbers.js';
 import { parseChoice } from './values.js';
 
-/** The options that open such a filter. */
+/** The options for opening another system's filter. */
 export const FOREIGN_OPTIONS = ['format', 'layout', 'hash-count'] as const;
 
-/** What the bytes do not record. */
+/** What is needed to open a filter, besides its bytes. */
 interface Settings {
   readonly path: string;
   readonly keyType: KeyType | undefined;
@@ -86,7 +86,7 @@ export function openForeign(path: string, options: Options): ForeignFilter | und
   if (keyType && !format.hasNumbers) throw new Error(`${name} has no numeric keys. Leave out --key-type`);
   checkNotDirectory(path);
   const bytes = readFileSync(path);
-  // Any bytes are a valid filter of LevelDB or HBase, and would give wrong answers.
+  // LevelDB and HBase accept any bytes as a filter, so one of our own files would open and give wrong answers.
   if (isOurs(bytes)) {
     throw new Error(`${path} is a might-contain filter. Leave out --format`);
   }
@@ -97,7 +97,7 @@ export function openForeign(path: string, options: Options): ForeignFilter | und
   }
 }
 
-/** What some of the classes tell of themselves. */
+/** The properties that `inspect` prints, if the filter's class has them. */
 const DETAILS = ['hashCount', 'strategy', 'layout', 'count', 'capacity', 'filterCount'];
 
 /** What `inspect` prints of another system's filter. */

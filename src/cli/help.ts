@@ -14,7 +14,7 @@ Options:
                        publish: the directory to serve
   --kind <kind>        build: the kind of filter (default bloom)
   --paged              build: a read-only file of any size, queried without loading it
-  --error-rate <p>     build, publish: the most false positives, as 0.001 or 0.1% (default 1%)
+  --error-rate <p>     build, publish: the highest error rate, as 0.001 or 0.1% (default 1%)
                        dedupe: a false positive drops a record that is not a repeat. The
                        default, 1e-9, loses at most one new record in a billion
   --capacity <n>       build, dedupe: size the filter for n keys
@@ -28,8 +28,8 @@ Options:
   -i, --input <file>   query: read the keys from a file, or - for stdin; may be repeated
   -v, --invert         match: print the records that are not in the list
                        query: print what is definitely absent
-  -c, --count          match, query: print only how many
-  --repeats            dedupe: print the records that it would have dropped
+  -c, --count          match, query: print only the number of records selected
+  --repeats            dedupe: print only the records that would have been dropped
   --list-column <c>    match: as --column, for the list
   --list-field <path>  match: as --field, for the list
   --format <format>    query, inspect: the filter is another system's
@@ -49,7 +49,7 @@ Input, which may be compressed with gzip or zstd (default: UTF-8, one key a line
   --no-quotes          Quotes are ordinary characters, as in a database's TSV dump
   --field <path>       NDJSON: the key's path, such as user.id. It may be repeated too
   --skip-missing       Leave out a record that has no key, instead of failing
-  --keep-missing       dedupe, match, query: print such a record
+  --keep-missing       dedupe, match, query: print a record that has no key
   --ignore-case        Put each key in lower case
   --bytes              Lines are bytes, and need not be text
   --hex                The keys are bytes, written in hex

@@ -25,19 +25,19 @@ function blocking(transfer: () => number): number {
   }
 }
 
-/** Reads what is there into `buffer`, and returns how much that was: 0 at the end. */
+/** Reads the available bytes into `buffer`, and returns their number, which is 0 at the end of the input. */
 export function read(descriptor: number, buffer: Uint8Array): number {
   return blocking(() => readSync(descriptor, buffer));
 }
 
-/** Writes text or bytes. False if the reader has gone, as `head` does, which is not an error. */
+/** Writes text or bytes. Returns false if the reader has closed the pipe, as `head` does. That is not an error. */
 export function write(descriptor: number, data: string | Uint8Array): boolean {
   const bytes = typeof data === 'string' ? Buffer.from(data) : data;
   try {
     for (let at = 0; at < bytes.length; ) at += blocking(() => writeSync(descriptor, bytes, at));
     return true;
   } catch (error) {
-    // A parent that connects by socket, as Node does, resets it.
+    // A parent process may connect by a socket, as Node does. Closing the socket then gives ECONNRESET.
     if (['EPIPE', 'ECONNRESET'].includes((error as NodeJS.ErrnoException).code ?? '')) return false;
     throw error;
   }

@@ -10,12 +10,14 @@ const FIRST_SLOTS = 64;
 const MAX_LOAD = 0.8;
 const GROWTH = 1.5;
 
-/** Where the search for a hash starts in a shard. It rises with the hash, so a shard is copied almost in order. */
+/**
+ * The slot where the search for a hash starts. It rises with the hash, so a growing shard is copied almost in order.
+ */
 function homeOf(high: number, shard: Int32Array): number {
   return (((high >>> 1) * shard.length * 2 ** -31) | 0) & ~1;
 }
 
-/** The slot that has a hash, or else the first free one from its home on. */
+/** The slot that holds a hash, or else the first free slot at or after the hash's home slot. */
 function slotOf(shard: Int32Array, low: number, high: number): number {
   let at = homeOf(high, shard);
   while (shard[at] !== 0 && (shard[at] !== low || shard[at + 1] !== high)) {
@@ -41,20 +43,21 @@ function grown(shard: Int32Array): Int32Array {
 }
 
 /**
- * The 64-bit hashes of the keys seen in one run. With `n` keys in it, a new key is taken for a repeat once in
- * 2^64 / n. A key costs one cache miss, where a Bloom filter that errs as seldom as 1e-9 makes over 30 probes.
+ * The 64-bit hashes of the keys seen in one run. When the set holds `n` keys, it mistakes a new key for a repeat with
+ * probability n / 2^64. A key costs one cache miss, whereas a Bloom filter with an error rate of 1e-9 makes over 30
+ * probes.
  */
 export class KeySet {
   size = 0;
-  /** Seeded anew for each run, so that no input can be made to crowd one place. */
+  /** The seed is random for each run, so that nobody can craft keys that crowd into the same slots. */
   readonly #hashing = new Hashing({ seed: randomInt(2 ** 47) });
-  /** Their sizes differ, so that they do not all grow at once. */
+  /** The shards start at different sizes, so that they do not all grow at once. */
   readonly #shards: Int32Array[] = Array.from(
     { length: SHARDS },
     (_, index) => new Int32Array(2 * Math.round(FIRST_SLOTS * GROWTH ** (index / SHARDS))),
   );
   readonly #counts = new Int32Array(SHARDS);
-  /** What was read ahead. Keeping it stops the compiler from dropping the reads. */
+  /** Holds the result of `#prefetch`, so that the compiler cannot drop its reads. */
   readonly #readAhead = new Int32Array(1);
 
   /** Adds keys in order, and gives 1 for each that was new. */
@@ -65,7 +68,7 @@ export class KeySet {
     });
   }
 
-  /** Gives 1 for each key that it has. */
+  /** Gives 1 for each key that is in the set. */
   hasMany(keys: ByteSlices): Uint8Array {
     return this.#hashing.answerAll(keys, (hashes, count, answers) => {
       this.#prefetch(hashes, count);
@@ -77,7 +80,7 @@ export class KeySet {
     });
   }
 
-  /** No branch depends on these reads, so their cache misses overlap. */
+  /** Loads each hash's home slot into the cache. No branch depends on these reads, so their cache misses overlap. */
   #prefetch(hashes: Int32Array, count: number): void {
     let bits = 0;
     for (let at = 0; at < 2 * count; at += 2) {
@@ -93,7 +96,7 @@ export class KeySet {
       const low = hashes[2 * index];
       const which = low & (SHARDS - 1);
       const shard = shards[which];
-      // The shard stands for the low bits, so one of them is free to mark a slot as taken.
+      // The choice of shard already records the hash's low bits, so the lowest is free to mark a slot as taken.
       answers[index] = insert(shard, low | 1, hashes[2 * index + 1]);
       if (answers[index] === 0) continue;
       this.size++;

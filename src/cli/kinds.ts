@@ -4,7 +4,10 @@ import type { Ability, Kind } from '../filters/kind.js';
 import type { Structure } from '../filters/structure.js';
 import { DEFAULT_ERROR_RATE } from '../sizing/limits.js';
 
-/** The kinds that can be made from a list. One that expires would forget it, and one with no size needs more than keys. */
+/**
+ * The kinds that can be built from a list. That leaves out an expiring kind, which would forget the list, and any kind
+ * that `compareFilters` cannot size, which needs more than keys.
+ */
 export function buildableKinds(): Map<string, Kind<Structure, AnyFilter>> {
   const sized = compareFilters(1, DEFAULT_ERROR_RATE).filter(({ canExpire }) => !canExpire);
   const kinds = allKinds().filter(({ name }) => sized.some(({ kind }) => kind === name));

@@ -11,7 +11,10 @@ function hasNamedColumn({ columns }: Options): boolean {
   return !!readingOf({ columns }).table?.columns.some(({ position }) => !position);
 }
 
-/** The options that the list and the records are each read with. Those for a table go to whichever is one. */
+/**
+ * Splits the options into one set for the list and one for the records. Table options go only to an input that is a
+ * table.
+ */
 function optionsOfBoth(options: Options): { list: Options; records: Options; optionPrefix: string } {
   const { 'list-column': listColumns = [], 'list-field': field, 'keep-missing': keepMissing } = options;
   const shared = {
@@ -23,7 +26,8 @@ function optionsOfBoth(options: Options): { list: Options; records: Options; opt
   const list = { ...shared, columns, field, 'all-columns': false };
   const optionPrefix = '--list-';
   if (columns.length === 0) {
-    // A plain list has no keys of several parts, so for those it is read as the records are.
+    // A plain list cannot hold keys of several parts. For such keys, the list is read with the records' columns or
+    // fields.
     if (!field && readingOf(options).parts !== 1)
       return { list: shared, records: options, optionPrefix: '--' };
     return { list: withoutTableOptions(list), records: options, optionPrefix };
@@ -31,7 +35,7 @@ function optionsOfBoth(options: Options): { list: Options; records: Options; opt
   if (!options.columns?.length && !options['all-columns']) {
     return { list, records: withoutTableOptions(options), optionPrefix };
   }
-  // Of two tables, --no-header is meant for the one whose columns have no names.
+  // Both inputs are tables. --no-header applies only to a table whose columns are all given by number.
   if (hasNamedColumn(list)) return { list: { ...list, 'no-header': false }, records: options, optionPrefix };
   return {
     list,
@@ -40,7 +44,10 @@ function optionsOfBoth(options: Options): { list: Options; records: Options; opt
   };
 }
 
-/** A number is undefined if the key is a whole row, and no row has been seen. */
+/**
+ * Throws if the list's keys and the records' keys have different numbers of parts. A count is undefined, and is not
+ * checked, if the key is a whole row whose width is not known.
+ */
 function checkParts(inList: number | undefined, inRecords: number | undefined): void {
   if (inList === undefined || inRecords === undefined || inList === inRecords) return;
   throw new Error(

@@ -18,7 +18,7 @@ const PAGES_A_READ = 256;
 
 /** The header of the file at `path`, if that is a paged file. */
 export function pagedHeaderOf(path: string): PagedHeader | undefined {
-  // Looking at a pipe would use it up, and its pages cannot be reached anyway.
+  // Reading a pipe's header would consume it, and a pipe cannot seek to a page anyway.
   if (!checkNotDirectory(path).isFile()) return undefined;
   const start = startOf(path);
   try {
@@ -34,7 +34,7 @@ export async function openPaged(path: string): Promise<PagedFilter | undefined> 
   return header && withHasher(path, header.hasherName, (options) => openFilter(path, options));
 }
 
-/** Checks every page, where a lookup checks only the one that it reads. */
+/** Checks every page of the file. A lookup checks only the page that it reads. */
 export async function verifyPages(path: string, header: PagedHeader): Promise<void> {
   const { pageBytes, pageCount, buildId } = header;
   const progress = new Progress(0, true);
@@ -57,7 +57,7 @@ export async function verifyPages(path: string, header: PagedHeader): Promise<vo
   progress.clear();
 }
 
-/** Shows the phases of a build that follow the reading, which the input shows itself. */
+/** Shows the progress of a build's sorting and writing. `Input` shows the progress of the reading. */
 export function showPhase(progress: Progress, { phase, keysRead, fraction = 0 }: BuildProgress): void {
   if (phase === 'reading') return;
   const doing = phase === 'sorting' ? 'Sorting' : 'Writing the pages of';

@@ -11,7 +11,7 @@ import { INPUT_OPTIONS, readingOf } from './input/reading.js';
 import { STDOUT, warn, write } from './io.js';
 import { parseRate } from './values.js';
 
-/** Warns of what a job is likely to have forgotten. */
+/** Warns of likely mistakes in a publishing job: a state file that is served or missing, or settings that changed. */
 async function warnOfSlips(output: string, settings: PublishListOptions & { state: string }): Promise<void> {
   const { state, errorRate = DEFAULT_ERROR_RATE, keyType = null } = settings;
   if (resolve(state).startsWith(resolve(output) + sep)) {

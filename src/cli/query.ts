@@ -20,7 +20,7 @@ const INTEGER_ADVICE =
 
 const DATA_FILE = /\.(txt|[ct]sv|ndjson|jsonl?|log|gz)$/i;
 
-/** The keys among the arguments. */
+/** Makes a batch of the keys that were given as arguments. */
 function batchOf(given: string[], options: Options, integerAdvice: string | undefined): Batch {
   const { trim, hex } = options;
   const misplaced = (['input', 'keep-missing', ...INPUT_OPTIONS] as const).find(
@@ -32,7 +32,7 @@ function batchOf(given: string[], options: Options, integerAdvice: string | unde
     );
   }
   if (given.includes('-')) warn('- is looked up as a key. To read standard input, pass --input -');
-  // The other commands take their files here.
+  // The other commands take file names as arguments, so a user may expect `query` to do the same.
   if (given.every((key) => DATA_FILE.test(key) && existsSync(key))) {
     warn(`${given[0]} is looked up as a key. To read the file, put --input before it`);
   }
@@ -47,7 +47,7 @@ function batchOf(given: string[], options: Options, integerAdvice: string | unde
   return { ...found, keys: new KeyMaker(readingOf(options), new KeyShape()).keysOf(found, placeOf), placeOf };
 }
 
-/** Prints a JSON array with an item for each key. One of several parts is an array of them. */
+/** Prints the items of a JSON array, one for each key. A key of several parts is printed as an array of its parts. */
 function jsonPrinter(onlyAbsent: boolean | undefined): Printer {
   let separator = '';
   return ({ keys, parts, widths }, answers) => {

@@ -13,7 +13,7 @@ export function metadataRows(metadata: unknown): string[][] {
   return metadata === undefined ? [] : [['metadata', JSON.stringify(metadata)]];
 }
 
-/** What `inspect` prints of a filter, and the commands that write one. */
+/** The description of a filter that is printed by `inspect` and by the commands that write a filter. */
 export function report({ path, filter, description }: FilterFile, json = false): string {
   const { hasher, seed, keyType, metadata } = description;
   const stats = filter.stats();
@@ -32,7 +32,10 @@ export function report({ path, filter, description }: FilterFile, json = false):
   ]);
 }
 
-/** An overfull filter still has every key, so it is saved, but it has lost its error rate. */
+/**
+ * Warns if a filter is past its capacity. Such a filter is saved, since it has every key, but it exceeds its error
+ * rate.
+ */
 export function warnIfOverfull({ path, filter }: FilterFile): void {
   const { saturated, capacity, estimatedErrorRate } = filter.stats();
   if (!saturated) return;

@@ -1,4 +1,4 @@
-// What the commands that print some of their records share.
+// Code shared by `dedupe`, `match` and `query`, which print some of their records.
 import { isatty } from 'node:tty';
 import type { ByteSlices } from '../hashing/byte-slices.js';
 import { NO_MATCH, SUCCESS } from './command.js';
@@ -10,7 +10,7 @@ import { complain, STDERR, STDOUT, write } from './io.js';
 /** Gives 1 or 0 for each key of a batch. */
 export type Answerer = (batch: Batch) => Uint8Array | Promise<Uint8Array>;
 
-/** Prints something else than the records. False if the reader has gone. */
+/** Prints a batch's answers in place of its records. Returns false if the reader has closed the output. */
 export type Printer = (batch: Batch, answers: Uint8Array) => boolean;
 
 /** Batches, and the number of records that were left out of them for having no key. */
@@ -18,16 +18,19 @@ export type Batches = (Iterable<Batch> | AsyncIterable<Batch>) & { readonly skip
 
 /** Which records are selected, and what becomes of them. */
 export interface Rule {
-  /** Those whose answer is 0, in place of those whose answer is 1. */
+  /** Selects the records whose answer is 0, instead of those whose answer is 1. */
   readonly invert?: boolean;
-  /** Only their number is printed. */
+  /** Prints only the number of selected records. */
   readonly count?: boolean;
-  /** Records with no key are not selected, as they otherwise are. */
+  /** Leaves out the records that have no key. By default they are selected. */
   readonly dropsKeyless?: boolean;
   readonly printer?: Printer;
 }
 
-/** Prints slices in one write. They are first moved together, a run at a time, which spoils their buffer. */
+/**
+ * Prints slices in one write. It first moves each run of adjacent slices to the front of their buffer, overwriting what
+ * was there.
+ */
 function printSlices({ bytes, bounds, length: count }: ByteSlices): boolean {
   let length = 0;
   for (let index = 0; index < count; ) {
@@ -39,7 +42,7 @@ function printSlices({ bytes, bounds, length: count }: ByteSlices): boolean {
   return write(STDOUT, bytes.subarray(0, length));
 }
 
-/** Prints or counts the records of an input that have one answer. */
+/** Prints or counts the records of an input that a `Rule` selects. */
 export class Selection<Source extends Batches = Batches> {
   readonly input: Source;
   readonly #rule: Rule;
@@ -53,12 +56,12 @@ export class Selection<Source extends Batches = Batches> {
     this.#rule = rule;
   }
 
-  /** That of grep. */
+  /** The exit code, as in grep: success only if a record was selected. */
   get exitCode(): number {
     return this.#selected > 0 ? SUCCESS : NO_MATCH;
   }
 
-  /** Reads the input, and prints as it goes. False if the reader of the output has gone. */
+  /** Reads the input, and prints as it goes. Returns false if the reader has closed the output. */
   async print(answer: Answerer): Promise<boolean> {
     const { count, printer } = this.#rule;
     for await (const batch of this.input as Batches) {

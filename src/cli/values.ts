@@ -26,7 +26,7 @@ export function parseChoice<Choice>(name: string, text: string, choices: Map<str
   throw new Error(`${name} must be one of ${[...choices.keys()].join(', ')}, got ${JSON.stringify(text)}`);
 }
 
-/** A log position would lose its last digits without a word. */
+/** A JSON reviver that refuses a number past 2^53. Otherwise a log position would silently lose its last digits. */
 function refuseRounded(_name: string, value: unknown): unknown {
   if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
   throw new Error('write a number past 2^53 as a string');

@@ -1,4 +1,4 @@
-// Makes batches of the blocks of a command's files, with what belongs above them in the output.
+// Turns the blocks of lines in a command's files into batches of records and keys.
 import type { ByteSlices } from '../../hashing/byte-slices.js';
 import type { InputFile } from './chunks.js';
 import { Hints, type Use } from './hints.js';
@@ -12,7 +12,7 @@ import type { Reading } from './reading.js';
 import { TableParser } from './table.js';
 import { isMarkAt } from './white-space.js';
 
-/** Some records and their keys. It is valid until the next is read. */
+/** Some records and their keys. A batch is valid until the next one is read. */
 export interface Batch extends Records {
   /** The keys as filters take them. */
   readonly keys: ByteSlices;
@@ -24,11 +24,13 @@ export interface Batch extends Records {
 
 /** What a command does with its input. */
 export interface Purpose extends Use {
-  /** What it prints as it reads. `'keys'` is as `'records'`, but for a list it is the bare keys. */
+  /**
+   * What the command prints as it reads. `'keys'` is the same as `'records'`, except that a list gives its bare keys.
+   */
   readonly prints?: 'records' | 'keys' | 'answers';
-  /** What comes before `column` and `field` in the names of this input's options, if not `--`. */
+  /** The prefix of this input's `column` and `field` options, such as `--list-`. The default is `--`. */
   readonly optionPrefix?: string;
-  /** Shared with another input, whose keys these are compared with. */
+  /** Two inputs share one shape if their keys are compared with each other. */
   readonly shape?: KeyShape;
 }
 
@@ -57,7 +59,7 @@ export class BatchReader {
     const parse = this.#newParser();
     const watch = this.#hints.watcher(file.name);
     this.#firstFile ??= file;
-    // Excel needs the mark to read the output as UTF-8.
+    // Excel needs the byte-order mark to read the output as UTF-8.
     let needsMark = file === this.#firstFile && !!(table || fields || this.#prints !== 'keys');
     for await (const lines of readLines(file.name, file.chunks(encoding), this.#reading)) {
       needsMark &&= lines.firstLine === 1 && isMarkAt(lines.bytes, 0);

@@ -1,19 +1,22 @@
-// From a path to UTF-8 bytes: reading, and encodings.
+// Reads a file as chunks of UTF-8, converting from another encoding if need be.
 import { isAscii, isUtf8 } from 'node:buffer';
 import { closeSync, fstatSync, openSync, type Stats, statSync } from 'node:fs';
 import { read, STDIN, warn } from '../io.js';
 import { decompressed, isUndecided } from './compression.js';
 
-/** What a pipe holds. It also stays in the processor's cache from the read to the write. */
+/** The capacity of a pipe. A chunk of this size also stays in the processor's cache from the read to the write. */
 export const CHUNK_BYTES = 65536;
 
-/** Node's tables for these lack the Hong Kong and the extended Korean characters, and give others in their place. */
+/** Node's tables for these encodings lack the Hong Kong and extended Korean characters, and give wrong ones instead. */
 const PARTLY_MISREAD = ['big5', 'euc-kr'];
 
 /** Bytes as they arrive. A chunk is valid until the next is asked for. */
 export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
 
-/** Whether a chunk, up to any last line end, is UTF-8 that `encoding` would garble. Other text is hardly ever valid UTF-8. */
+/**
+ * Whether a chunk is UTF-8 that `encoding` would garble. Only the bytes up to its last line end, if it has one, are
+ * tested. Text in another encoding is hardly ever valid UTF-8.
+ */
 function isMisreadAs(encoding: string, chunk: Buffer): boolean {
   const lines = chunk.subarray(0, chunk.lastIndexOf('\n') + 1 || chunk.length);
   return (
@@ -33,7 +36,7 @@ export class InputFile {
   bytesRead = 0;
   readonly #path: string;
 
-  /** Throws if there is no such file. It is opened only when read, as there may be thousands. */
+  /** Throws if there is no such file. The file is opened only when it is read, since a command may name thousands. */
   constructor(path: string) {
     this.#path = path;
     this.name = path === '-' ? 'standard input' : path;

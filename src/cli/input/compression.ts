@@ -1,26 +1,28 @@
-// Input that is compressed, by Node's own decoders. Left to themselves, those drop some of it in silence.
+// Decompresses input with Node's own decoders, and guards against the cases in which they silently drop data.
 import type { Transform } from 'node:stream';
 import zlib from 'node:zlib';
 
 /** Larger pieces mean fewer trips to zlib's thread. */
 const OPTIONS = { chunkSize: 262144 };
 
-/** Node has these from 22.15 on. */
+/** Node has the zstd functions from 22.15 on. */
 const zstd = zlib as {
   createZstdDecompress?(options: object): Decoder;
   zstdCompressSync?(bytes: Buffer): Buffer;
 };
 
-/** It compresses to other bytes than itself. */
+/** The contents of the frame that `unzstd` appends. The compressed frame does not hold these bytes literally. */
 const END_MARK = Buffer.alloc(64, 0xff);
 
 type Decoder = Transform & { readonly bytesWritten: number };
 
-/** Writes chunks to a decoder until it takes no more, and resolves to what it left of the last. */
+/**
+ * Writes chunks to a decoder until it takes no more. Resolves to the unread part of the last chunk, if there is one.
+ */
 async function feed(decoder: Decoder, first: Buffer, rest: Iterator<Buffer>): Promise<Buffer | undefined> {
   for (let chunk: Buffer | undefined = first; chunk; chunk = rest.next().value) {
     const before = decoder.bytesWritten;
-    // The next read overwrites the chunk, so it waits for zlib's thread.
+    // The next read overwrites the chunk, so wait until zlib's thread has finished with it.
     await new Promise((resolve) => decoder.write(chunk, resolve));
     if (decoder.bytesWritten - before < chunk.length) return chunk.subarray(decoder.bytesWritten - before);
     if (decoder.destroyed) return undefined;
@@ -29,7 +31,9 @@ async function feed(decoder: Decoder, first: Buffer, rest: Iterator<Buffer>): Pr
   return undefined;
 }
 
-/** A decoder stops at padding or at the end of a frame, so another starts on what follows. */
+/**
+ * Decodes every member of a file. A decoder stops at padding or at the end of a frame, so a new one decodes the rest.
+ */
 async function* everyMember(chunks: Iterator<Buffer>, newDecoder: () => Decoder): AsyncGenerator<Buffer> {
   let chunk: Buffer | undefined = chunks.next().value;
   while (chunk) {
@@ -46,7 +50,10 @@ async function* everyMember(chunks: Iterator<Buffer>, newDecoder: () => Decoder)
   }
 }
 
-/** Node takes zstd that is cut short for whole. So a frame of ours goes after it, which comes out only if it is whole. */
+/**
+ * Decodes zstd. Node does not notice if the input is cut short, so this appends a frame that holds `END_MARK`. The mark
+ * comes out of the decoder only if the input before it was complete.
+ */
 async function* unzstd(chunks: Iterable<Buffer>, fileName: string): AsyncGenerator<Buffer> {
   const { createZstdDecompress, zstdCompressSync } = zstd;
   if (!createZstdDecompress || !zstdCompressSync) {
@@ -59,7 +66,7 @@ async function* unzstd(chunks: Iterable<Buffer>, fileName: string): AsyncGenerat
   function* marked(): Generator<Buffer> {
     yield* chunks;
     hasEnded = true;
-    // In two writes: given a whole frame, the decoder forgets the part of a header that it has.
+    // The frame goes in two writes. Given a whole frame at once, the decoder forgets any partial header that it holds.
     yield* [endFrame.subarray(0, 1), endFrame.subarray(1)];
   }
   const last: Buffer[] = [];
@@ -77,14 +84,14 @@ async function* unzstd(chunks: Iterable<Buffer>, fileName: string): AsyncGenerat
 const gunzip = (chunks: Iterable<Buffer>): AsyncGenerator<Buffer> =>
   everyMember(chunks[Symbol.iterator](), () => zlib.createGunzip(OPTIONS));
 
-/** The second for zstd is a frame to be skipped, which pzstd starts with. */
+/** Each format with its first bytes. The second zstd entry is a skippable frame, with which pzstd starts its files. */
 const FORMATS = [
   { name: 'gzip', magic: '\x1f\x8b', decode: gunzip },
   { name: 'zstd', magic: '\x28\xb5\x2f\xfd', decode: unzstd },
   { name: 'zstd', magic: '\x50\x2a\x4d\x18', decode: unzstd },
 ];
 
-/** Whether it takes more bytes to tell if a file that starts with these is compressed. */
+/** Whether more bytes than `start` are needed to tell if a file is compressed. */
 export function isUndecided(start: Buffer): boolean {
   return FORMATS.some(
     ({ magic }) => start.length < magic.length && magic.startsWith(start.toString('latin1')),

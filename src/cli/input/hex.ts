@@ -13,7 +13,7 @@ export class HexDecoder {
   #bytes = new Uint8Array(0);
   readonly #shape: KeyShape | undefined;
 
-  /** A `shape` is shown the length of each key. */
+  /** If `shape` is given, it checks the length of each key. */
   constructor(shape: KeyShape | undefined) {
     this.#shape = shape;
   }

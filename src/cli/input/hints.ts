@@ -35,7 +35,7 @@ function isTable(sample: string[]): boolean {
   });
 }
 
-/** What to say if the lines of a list look like records with a key inside. */
+/** The warning for a list whose lines look like records with a key inside. */
 function recordHint(fileName: string, sample: string[], prefix: string): string | undefined {
   const hint = (shape: string, options: string): string =>
     `${fileName} looks like ${shape}, and each whole line is taken as a key. For a part of it, pass ${options}`;
@@ -49,9 +49,9 @@ function recordHint(fileName: string, sample: string[], prefix: string): string 
   return undefined;
 }
 
-/** What to say if a table is read as a list of rows, but a quoted cell goes on past the end of its line. */
+/** The warning for a table that is read a line at a time, but has a quoted cell that continues on the next line. */
 function splitRowHint({ fileName, text }: Lines): string | undefined {
-  // The quick tests first, since every block comes this way.
+  // The quick tests come first, since this runs on every block.
   if (!text.includes('"') || text.startsWith('{') || !OPEN_CELL.test(text)) return undefined;
   const rows = text.split(/\r\n?|\n/);
   const open = rows.findIndex((row) => row.split('"').length % 2 === 0 && OPEN_CELL.test(row));
@@ -62,7 +62,7 @@ function splitRowHint({ fileName, text }: Lines): string | undefined {
   return `${fileName} looks like a table with cells of several lines. Each line is taken as a record, so a row may lose some of its lines. Pass --all-columns, or --column <name>`;
 }
 
-/** What to say if a spreadsheet has rounded long ids, as to `1.23457E+15`. */
+/** The warning for long ids that a spreadsheet has rounded, as to `1.23457E+15`. */
 function roundingHint(fileName: string, sample: string[]): string | undefined {
   const rounded = sample.find((key) => /^\d[.,]\d+E\+\d\d$/.test(key));
   return (
@@ -71,7 +71,10 @@ function roundingHint(fileName: string, sample: string[]): string | undefined {
   );
 }
 
-/** What to say if accents are characters of their own, as in file names from macOS. They look the same. */
+/**
+ * The warning for accents stored as separate characters, as in file names from macOS. Such a key looks the same as the
+ * composed one, but does not match it.
+ */
 function accentHint(fileName: string, sample: string[]): string | undefined {
   const loose = sample.find((key) => key.normalize().length < key.length);
   return (
@@ -80,7 +83,10 @@ function accentHint(fileName: string, sample: string[]): string | undefined {
   );
 }
 
-/** Watches the records of a file for a mix of CR and LF as line ends. A CR that was meant as data has then cut a record in two. */
+/**
+ * Watches a file for a mix of CR and LF as line ends. In such a file, a CR that was meant as data has cut a record in
+ * two.
+ */
 function lineEndWatcher(): (lines: Lines, records: ByteSlices) => void {
   let firstReturn = '';
   let hasFeed = false;
@@ -106,11 +112,11 @@ function lineEndWatcher(): (lines: Lines, records: ByteSlices) => void {
   };
 }
 
-/** What a command's input is for, as far as warnings go. */
+/** The facts about a command that decide which warnings its input gets. */
 export interface Use {
   /** A whole row is a sensible key, so a table without `--column` gets no warning. */
   readonly takesWholeRows?: boolean;
-  /** Why integers among the keys call for a warning, if they do. */
+  /** The end of the warning for keys that are integers. Without it, integers get no warning. */
   readonly integerAdvice?: string;
 }
 
@@ -127,7 +133,7 @@ export class Hints {
     this.#watchesCells = !!use.takesWholeRows && !reading.table && !reading.fields;
   }
 
-  /** A function to be shown each block of a file. */
+  /** Returns a function that the caller must call with each block of the file. */
   watcher(fileName: string): (lines: Lines, found: Records) => void {
     const watchLineEnds = this.#reading.fields ? undefined : lineEndWatcher();
     let isSampled = false;

@@ -28,7 +28,7 @@ export class Input implements AsyncIterable<Batch> {
     this.totalBytes = sizes.reduce((total, size) => total + size) || 0;
 
     if (purpose.prints) this.checkNotOutput();
-    // Progress would mix with what is typed, and with records on a terminal or in a pipe to one.
+    // Progress is hidden where it would mix with typed input, or with records printed to a terminal or piped to one.
     const isTyped = named.includes('-') && isatty(STDIN);
     this.progress = new Progress(
       this.totalBytes,
@@ -41,7 +41,7 @@ export class Input implements AsyncIterable<Batch> {
     return this.#files.length === 1 ? this.#files[0].name : 'the input';
   }
 
-  /** The records that `--skip-missing` has left out. */
+  /** The number of records that `--skip-missing` has left out. */
   get skipped(): number {
     return this.#reader.rules.skipped;
   }
@@ -52,7 +52,10 @@ export class Input implements AsyncIterable<Batch> {
     if (reread) throw new Error(`${reread.name} is also the output. Write to another file`);
   }
 
-  /** Finds the common slips in the path of a filter to write, since a pipe gives its keys only once. */
+  /**
+   * Checks the path of a filter to be written for common mistakes. Call it before reading, since a pipe gives its keys
+   * only once.
+   */
   checkOutput(path: string, option: string): void {
     statSync(dirname(path));
     const old = statSync(path, { throwIfNoEntry: false });

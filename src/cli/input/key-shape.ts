@@ -1,13 +1,15 @@
-// Keys can be compared only if they are made alike. This notices those that are not.
+// Keys can be compared only if they were made in the same way. This module notices keys that were not.
 import { warn } from '../io.js';
 
-/** What the first keys of a command were like. The list and the records of `match` share one. */
+/** Remembers the columns and hex length of a command's first keys. In `match`, the list and the records share one. */
 export class KeyShape {
   #first: { names: string; fileName: string } | undefined;
   #hexLength = 0;
   #hasWarnedOfHex = false;
 
-  /** For a key that is a whole row, whose parts are in the order of the header. */
+  /**
+   * Throws if a file's columns differ from the first file's. A whole-row key has its parts in the order of the header.
+   */
   checkColumns(names: string, fileName: string): void {
     this.#first ??= { names, fileName };
     if (this.#first.names !== names) {
@@ -17,7 +19,7 @@ export class KeyShape {
     }
   }
 
-  /** Lengths differ for digests of two kinds, or where zeros were lost. */
+  /** Warns once if a hex key differs in length from the first, as when digests are of two kinds or zeros were lost. */
   checkHexLength(digits: number, index: number, placeOf: (index: number) => string): void {
     this.#hexLength ||= digits;
     if (digits === this.#hexLength || this.#hasWarnedOfHex) return;

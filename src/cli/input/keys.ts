@@ -1,4 +1,4 @@
-// From a record's parts, as they were written, to its key. Every command and every format comes this way.
+// Turns the parts of a record's key, as they were written, into the key. Every command and format uses this module.
 import { isUtf8 } from 'node:buffer';
 import type { ByteSlices } from '../../hashing/byte-slices.js';
 import { MAX_KEY_BYTES } from '../../hashing/keys.js';
@@ -8,17 +8,17 @@ import type { Records } from './parser.js';
 import type { Reading } from './reading.js';
 import { SliceList, totalLength } from './slice-list.js';
 
-/** Before each part of a composite key, as in `compositeKey`. */
+/** The size of the length that precedes each part of a composite key, as in `compositeKey`. */
 const LENGTH_BYTES = 4;
 
-/** From this length on, a call that copies is quicker than a loop. */
+/** For a part of this length or more, `copyWithin` is quicker than a loop. */
 const LONG_PART_BYTES = 16;
 
 const ASCII_LOWER_CASE = Uint8Array.from({ length: 256 }, (_, byte) =>
   byte >= 65 && byte <= 90 ? byte + 32 : byte,
 );
 
-/** `bytes`, or new ones if those are fewer than `length`. */
+/** Returns `bytes` if it has room for `length` bytes, or else a new, larger buffer. */
 function roomFor(length: number, bytes: Buffer): Buffer {
   return bytes.length >= length ? bytes : Buffer.allocUnsafe(2 * length);
 }
@@ -49,10 +49,10 @@ export class KeyMaker {
     return widths.length > 0 ? this.#join(spelled, widths, placeOf) : spelled;
   }
 
-  /** As `toLowerCase` does. In a part that is not UTF-8, only ASCII letters change. */
+  /** Puts each part in lower case, as `toLowerCase` does. In a part that is not UTF-8, only ASCII letters change. */
   #lowerCase(parts: ByteSlices): ByteSlices {
     const { bytes, bounds } = parts;
-    // The lower case of İ and of a few others takes three bytes for two.
+    // İ and a few other letters grow from two bytes to three in lower case.
     const lowered = roomFor(Math.ceil(1.5 * totalLength(parts)), this.#loweredBytes);
     this.#loweredBytes = lowered;
     let length = 0;
@@ -72,7 +72,10 @@ export class KeyMaker {
     return this.#lowered.take(lowered);
   }
 
-  /** The bytes of `compositeKey`, with no array for each key. The parts' buffer is copied in first, for `copyWithin`. */
+  /**
+   * Joins each key's parts into the bytes that `compositeKey` would give, without allocating an array for each key. The
+   * parts are first copied to the start of the output buffer, so that `copyWithin` can move them.
+   */
   #join(parts: ByteSlices, widths: readonly number[], placeOf: (index: number) => string): ByteSlices {
     const { bounds } = parts;
     let length = 0;

@@ -10,10 +10,10 @@ import { SliceList } from './slice-list.js';
 export const LF = 10;
 const CR = 13;
 
-/** A quote that is not one of a pair, as that which closes a cell is. */
+/** Matches a quote that is not half of a doubled quote, such as the one that closes a cell. */
 const UNPAIRED_QUOTE = /(?<!")(?:"")*"(?!")/;
 
-/** Text in the form of `Lines.text`. */
+/** Converts text to the form of `Lines.text`, which has one character for each UTF-8 byte. */
 export const asLatin1 = (text: string): string => Buffer.from(text).toString('latin1');
 
 /** Where `character` next is in `text`, or the text's length. */
@@ -22,7 +22,9 @@ export function nextIndex(text: string, character: string, from: number): number
   return index < 0 ? text.length : index;
 }
 
-/** A CR with no LF ends a line too, unless `isBytes`. Returns whether one did. */
+/**
+ * Pushes each line's range to `list`. A lone CR also ends a line, unless `isBytes`. Returns whether any line ended so.
+ */
 function splitLines(text: string, list: SliceList, isBytes: boolean): boolean {
   let hasLoneReturn = false;
   for (let start = 0, lf = -1, cr = -1; start < text.length; ) {
@@ -37,7 +39,7 @@ function splitLines(text: string, list: SliceList, isBytes: boolean): boolean {
   return hasLoneReturn;
 }
 
-/** A block of lines, each with its line end. It is valid until the next is read. */
+/** A block of lines, each with its line end. A block is valid until the next one is read. */
 export class Lines {
   readonly bytes: Buffer;
   /** The bytes as Latin-1, for searching: a string's `indexOf` is `memchr` without a call into Node. */
@@ -45,15 +47,21 @@ export class Lines {
   /** Each line without its line end. */
   readonly slices: ByteSlices;
   readonly fileName: string;
-  /** The number in its file of the first line, from 1. */
+  /** The line number in the file at which this block starts, counted from 1. */
   readonly firstLine: number;
   /** Whether the file ends here. */
   readonly isLast: boolean;
   /** Whether a line ends with a CR alone. */
   readonly hasLoneReturn: boolean;
-  /** Lower it to the start of a line, and the lines from there on come again at the head of the next block. */
+  /**
+   * A parser may lower this to the start of a line. The lines from there on are then put back, and start the next
+   * block.
+   */
   usedBytes: number;
-  /** Set it too if those lines end inside a quoted cell. They then come again only once that can have ended. */
+  /**
+   * A parser also sets this if the lines that it put back end inside a quoted cell. They then come again only after a
+   * quote arrives that could close the cell. If none does, `readLines` throws this error.
+   */
   openQuote: Error | undefined;
 
   constructor(
@@ -99,7 +107,10 @@ function hasUnpairedQuote(bytes: Buffer): boolean {
   return bytes.includes('"') && UNPAIRED_QUOTE.test(bytes.toString('latin1'));
 }
 
-/** Why a record is over the limit, by its start and by whether it has taken several lines. */
+/**
+ * The end of the error for a record over the size limit. It depends on how the record starts, and on whether it has
+ * several lines.
+ */
 function tooLong(start: Buffer, hasLines: boolean): string {
   if (hasLines) return 'a record. Is a quote left open?';
   return /^(\xef\xbb\xbf)?\s*\[/.test(start.toString('latin1', 0, 16))
@@ -120,7 +131,7 @@ export async function* readLines(fileName: string, chunks: Chunks, reading: Read
 
   function append(bytes: Buffer): void {
     if (length + bytes.length > buffer.length) {
-      // What is not written to takes no memory.
+      // Growing fourfold is cheap, since the part of a buffer that is never written takes no memory.
       const larger = Buffer.allocUnsafe(4 * (length + bytes.length));
       buffer.copy(larger, 0, 0, length);
       buffer = larger;
@@ -139,7 +150,8 @@ export async function* readLines(fileName: string, chunks: Chunks, reading: Read
     if (openQuote && hasUnpairedQuote(chunk)) openQuote = undefined;
     // A CR at the very end waits, since its LF may come with the next chunk.
     const cut = 1 + Math.max(chunk.lastIndexOf(LF), isBytes ? -1 : chunk.subarray(0, -1).lastIndexOf(CR));
-    // A long record that was put back waits until it has doubled, so that all the tries take linear time.
+    // A long record that was put back is parsed again only once it has doubled, so all the tries together take linear
+    // time.
     const isDue = putBackBytes < CHUNK_BYTES || length > Math.min(2 * putBackBytes, MAX_KEY_BYTES);
     if (cut > 0 && isDue && !openQuote) {
       const lines = linesUpTo(length - chunk.length + cut, false);

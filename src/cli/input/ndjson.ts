@@ -2,10 +2,12 @@ import { warn } from '../io.js';
 import { type KeyRules, type Parser, RecordList } from './parser.js';
 import { isMarkAt, MARK_BYTES, trimmedStart } from './white-space.js';
 
-/** In valid JSON: a string, or else a number, which is captured. */
+/** Matches a string or a number in valid JSON. Only a number is captured. */
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
 
-/** A number with a point and 16 digits or more. A double tells apart all that have fewer. */
+/**
+ * Matches a number with a decimal point and 16 digits or more. A double can tell apart all numbers with fewer digits.
+ */
 const LONG_FRACTION = /(?<![\d.])(?=\d+\.)[\d.]{17}/;
 
 const LONE_SURROGATE = /\p{Surrogate}/u;
@@ -37,7 +39,7 @@ function fieldOf(parsed: unknown, json: string, path: string): unknown {
     : value;
 }
 
-/** What a field loses on becoming a key, if anything. */
+/** Describes what a field's value loses when it becomes a key, for a warning. False if it loses nothing. */
 function lossIn(value: unknown, json: string, path: string): string | false {
   if (typeof value === 'string')
     return LONE_SURROGATE.test(value) && 'half of a character, which is replaced';
@@ -53,7 +55,7 @@ function lossIn(value: unknown, json: string, path: string): string | false {
 /** Reads one JSON value a line, whose key's parts are at the paths `fields`. */
 export function ndjsonParser(rules: KeyRules, fields: readonly string[]): Parser {
   const option = `${rules.reading.optionPrefix}field`;
-  // As jq writes them.
+  // A path may start with a dot, as in jq.
   const paths = fields.map((field) => field.replace(/^\./, ''));
   const names = fields.map((field) => `the field ${JSON.stringify(field)}`);
   const anArray = `an array, where ${option} needs one object on each line. Turn it into lines with jq -c '.[]'`;
@@ -61,7 +63,7 @@ export function ndjsonParser(rules: KeyRules, fields: readonly string[]): Parser
   let isFirst = true;
   let firstLoss = '';
 
-  /** The parts of a line's key. What it throws lacks the place. */
+  /** The parts of a line's key. The caller adds the file and line to any error. */
   function partsOf(json: string): string[] {
     let parsed: unknown;
     try {

@@ -1,4 +1,4 @@
-// What to say of a file that is not UTF-8 text.
+// The errors for a file that is not UTF-8 text.
 import { isUtf8 } from 'node:buffer';
 import type { ByteSlices } from '../../hashing/byte-slices.js';
 import type { Reading } from './reading.js';
@@ -18,7 +18,9 @@ function isText(bytes: Uint8Array): boolean {
   return isUtf8(bytes) && !bytes.includes(0);
 }
 
-/** Throws unless some lines are text. With `--bytes`, it throws only for an archive or another known binary file. */
+/**
+ * Throws if any of the lines is not text. With `--bytes`, it throws only for an archive or another known binary file.
+ */
 export function checkText(
   lines: ByteSlices,
   fileName: string,

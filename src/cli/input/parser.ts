@@ -18,25 +18,25 @@ export interface TableHeader {
 
 /** The records of a block of lines. */
 export interface Records {
-  /** The parts of each one's key, as they were written. Those of one key need not be in the order of their buffer. */
+  /** The parts of each record's key, as they were written. A key's parts need not lie in order in the buffer. */
   readonly parts: ByteSlices;
   /** The number of parts in each key. Empty if every key has one. */
   readonly widths: readonly number[];
-  /** Each as it came, with its line end. */
+  /** Each record that has a key, as it came, with its line end. */
   readonly records: ByteSlices;
-  /** The others, which `--keep-missing` passes through, in the same buffer. */
+  /** The records with no key, which `--keep-missing` passes through. They are in the same buffer as `records`. */
   readonly keyless: ByteSlices;
-  /** With the first records of a table. */
+  /** The table's header. It comes only with the first records of a table. */
   readonly header?: TableHeader;
 }
 
 /** Finds the records in the blocks of one file. Returns nothing if it must see more of the file first. */
 export type Parser = (lines: Lines) => Records | undefined;
 
-/** What is done about keys that are padded or missing. One object serves all of a command's files. */
+/** Handles keys that are padded or missing. One object serves all of a command's files. */
 export class KeyRules {
   readonly reading: Reading;
-  /** The records that were left out. */
+  /** The number of records that were left out for having no key. */
   skipped = 0;
   readonly #canKeep: boolean;
   #firstPadded = '';
@@ -53,7 +53,7 @@ export class KeyRules {
     this.#firstPadded ||= lines.placeOf(offset);
   }
 
-  /** Whether to keep a record that lacks `what`. Throws unless an option says. */
+  /** Whether to keep a record that has no key in `what`. Throws without `--skip-missing` or `--keep-missing`. */
   keepsKeyless(what: string, lines: Lines, offset: number): boolean {
     const { missing } = this.reading;
     if (missing === 'keep') return true;
@@ -68,7 +68,7 @@ export class KeyRules {
     return false;
   }
 
-  /** Warns of what was noted. White space in a key is more often a slip than meant. */
+  /** Warns of padded keys and skipped records. White space around a key is more often a mistake than intended. */
   report(): void {
     if (this.#firstPadded) {
       warn(`${this.#firstPadded}: white space at either end is part of the key. Pass --trim to drop it`);
@@ -79,7 +79,7 @@ export class KeyRules {
   }
 }
 
-/** Collects records whose keys a parser has made strings of. */
+/** Collects the records of a parser that gives each key's parts as strings. */
 export class RecordList {
   readonly #rules: KeyRules;
   readonly #names: readonly string[];
@@ -88,7 +88,10 @@ export class RecordList {
   readonly #keyless = new SliceList();
   #widths: number[] = [];
 
-  /** `names` says what each part is, for messages. With none the key is a whole row, whose cells may be blank or padded. */
+  /**
+   * `names` describes each part, for messages. If it is empty, the key is a whole row, whose cells may be blank or
+   * padded.
+   */
   constructor(rules: KeyRules, names: readonly string[]) {
     this.#rules = rules;
     this.#names = names;

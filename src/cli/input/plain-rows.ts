@@ -14,8 +14,9 @@ function isBare(bytes: Uint8Array, start: number, end: number): boolean {
 }
 
 /**
- * Finds a table's keys in place, with no string for each cell, in a block that has no quote and no row that calls for a
- * decision. That is every block of a typical dump, and the CSV library takes many times as long as the filter.
+ * A fast path that finds a table's keys in place, without making a string for each cell. It handles a block that has no
+ * quote and no row that needs special treatment, which is every block of a typical dump. The CSV library would take
+ * many times as long as the filter does.
  */
 export class PlainRows {
   readonly #columns: readonly number[];
@@ -24,7 +25,7 @@ export class PlainRows {
   readonly #width: number | undefined;
   /** The header's cell in the key's first column. */
   readonly #name: string;
-  /** Where each cell of the row in hand starts, and where another would. */
+  /** Where each cell of the current row starts, and then where one more cell would start. */
   readonly #starts: number[] = [];
   readonly #parts = new SliceList();
   readonly #records = new SliceList();
@@ -70,7 +71,10 @@ export class PlainRows {
     return index === length ? found : undefined;
   }
 
-  /** False for a row that may be the header again, or whose key is missing or padded. */
+  /**
+   * Collects the parts of the current row's key. Returns false if the row may repeat the header, or its key is missing
+   * or padded.
+   */
   #takeParts({ bytes, text }: Lines, cells: number, markLength: number): boolean {
     const columns = this.#columns;
     const starts = this.#starts;

@@ -23,13 +23,13 @@ const TABLE_OPTIONS = ['no-header', 'no-quotes', 'separator'] as const;
 /** A column of a table. */
 export interface Column {
   readonly text: string;
-  /** From 1. Undefined if the text is a name. */
+  /** The column's position, counted from 1. Undefined if `text` is a name. */
   readonly position: number | undefined;
 }
 
 /** What the options say of a table. */
 export interface TableOptions {
-  /** Those of the key, in order. With none, the key is the whole row. */
+  /** The key's columns, in order. If there are none, the key is the whole row. */
   readonly columns: readonly Column[];
   readonly separator: string | undefined;
   readonly hasHeader: boolean;
@@ -40,7 +40,7 @@ export interface TableOptions {
 export interface Reading {
   readonly table: TableOptions | undefined;
   readonly fields: readonly string[] | undefined;
-  /** The number of parts in a key. Undefined if that is the number of cells in its row. */
+  /** The number of parts in a key. Undefined if the key is a whole row, which has one part for each cell. */
   readonly parts: number | undefined;
   /** What becomes of a record with no key. */
   readonly missing: 'fail' | 'skip' | 'keep';
@@ -49,7 +49,7 @@ export interface Reading {
   readonly trim: boolean;
   readonly ignoreCase: boolean;
   readonly hex: boolean;
-  /** What comes before `column` or `field` in the options for this input, for messages. */
+  /** The prefix of this input's `column` and `field` options, such as `--list-`, for messages. */
   readonly optionPrefix: string;
 }
 
@@ -123,7 +123,7 @@ export function readingOf(options: Options, optionPrefix = '--'): Reading {
   };
 }
 
-/** The options for an input that is not a table, where another is. */
+/** Removes the table options, for an input that is not a table when the command's other input is one. */
 export function withoutTableOptions(options: Options): Options {
   return { ...options, ...Object.fromEntries(TABLE_OPTIONS.map((name) => [name, undefined])) };
 }

@@ -1,9 +1,12 @@
-// The one call to the CSV library.
+// The only module that calls the CSV library.
 import { CsvError, parse } from 'csv-parse/sync';
 import { asLatin1, type Lines } from './lines.js';
 import { isMarkAt, MARK_BYTES, trimBytes } from './white-space.js';
 
-/** The separator of a table with one column. It splits nothing: text has no zero byte, and no `--bytes` have all this. */
+/**
+ * The separator for a table with one column. It splits nothing: text has no zero byte, and even `--bytes` input is not
+ * expected to hold this whole string.
+ */
 export const NO_SEPARATOR = '\0no separator\0';
 
 /** A row is held as an array of strings, so this bounds the memory that one can take. */
@@ -15,17 +18,17 @@ export interface Row {
   /** The number of cells up to the last that is not blank. */
   readonly width: number;
   readonly start: number;
-  /** After its line end. */
+  /** The offset just after the row's line end. */
   readonly end: number;
 }
 
 /** The rows that could be read. */
 export interface Rows {
-  /** Without the blank ones. */
+  /** The rows, without the blank ones. */
   readonly rows: Row[];
   /** Where the reading stopped. */
   readonly end: number;
-  /** Why, if that is before the end of the block: a quote that is still open, or one that cannot be right. */
+  /** Why the reading stopped before the end of the block: a quote is still open, or a quote is misplaced. */
   readonly fault?: 'open' | 'stray';
 }
 
@@ -36,16 +39,16 @@ export interface RowOptions {
   readonly trim: boolean;
   /** Whether a cell may be quoted. */
   readonly hasQuotes: boolean;
-  /** Gives a character for each byte, and then ends no row at a lone CR. */
+  /** Reads each byte as one character, and does not end a row at a lone CR. */
   readonly isBytes?: boolean;
-  /** Stops after so many. */
+  /** The most rows to read. */
   readonly limit?: number;
 }
 
-/** A cell that has one takes several lines. */
+/** Matches a line end. A cell that contains one takes several lines. */
 export const LINE_END = /[\r\n]/;
 
-/** Throws for a row with too many cells, before the library makes them. */
+/** Throws for a row with too many cells, before the library allocates them. */
 function checkWidths(lines: Lines, from: number, { separator, hasQuotes, isBytes }: RowOptions): void {
   const { text } = lines;
   if (text.length - from < MAX_CELLS) return;

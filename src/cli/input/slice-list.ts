@@ -3,7 +3,7 @@ import { ByteSlices } from '../../hashing/byte-slices.js';
 /** No slices. */
 export const NO_SLICES = new ByteSlices(new Uint8Array(0), new Int32Array(0), 0);
 
-/** Collects ranges of a buffer. Its memory serves one batch after another. */
+/** Collects ranges of a buffer. It reuses its memory from one batch to the next. */
 export class SliceList {
   length = 0;
   #bounds = new Int32Array(4096);
@@ -57,7 +57,7 @@ export function textAt({ bytes, bounds }: ByteSlices, index: number): string {
   return decoder.decode(bytes.subarray(bounds[2 * index], bounds[2 * index + 1]));
 }
 
-/** The bytes of all the slices. */
+/** The total length of the slices, in bytes. */
 export function totalLength({ bounds, length }: ByteSlices): number {
   let total = 0;
   for (let at = 0; at < 2 * length; at += 2) total += bounds[at + 1] - bounds[at];

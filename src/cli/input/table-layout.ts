@@ -7,23 +7,23 @@ import { NO_SEPARATOR, quoteError, type Row, type Rows, readRows } from './rows.
 /** How one file is laid out. */
 export interface TableLayout {
   readonly separator: string;
-  /** Those of the key, from 0. With none, it is the whole row. */
+  /** The key's columns, counted from 0. If there are none, the key is the whole row. */
   readonly columns: readonly number[];
   readonly header: Row | undefined;
   /** Where the records start. */
   readonly start: number;
 }
 
-/** What spreadsheets and databases export with. */
+/** The separators that spreadsheets and databases use in their exports. */
 export const COMMON_SEPARATORS = [',', ';', '\t', '|'];
 
-/** The header must be among so many rows. */
+/** The header must be among this many rows at the start of the file. */
 const SAMPLE_ROWS = 100;
 
 /** The line by which a file tells Excel its separator. */
 const SEPARATOR_LINE = /^(?:\xef\xbb\xbf)?"?sep=([ -~\t])"?(?:\r\n?|\n)/i;
 
-/** A number, an address, a URL or a hash. */
+/** Matches a cell that is unlikely to be a column's name: a number, an email address, a URL or a hash. */
 const UNLIKE_A_NAME = /^\d+$|@|:\/\/|^[\da-f-]{16,}$/i;
 
 type Found = Pick<TableLayout, 'separator' | 'header'>;
@@ -99,14 +99,14 @@ function headerByNames(names: string[], splits: Split[], option: string, lines: 
   return { separator, header: best.header };
 }
 
-/** The commonest of `values`, the larger on a tie, and the share that have it. */
+/** The commonest of `values`, or the larger on a tie, and the share of the values that equal it. */
 export function commonest(values: number[]): { value: number; share: number } {
   const shareOf = (value: number): number => values.filter((other) => other === value).length / values.length;
   const tallies = [...new Set(values)].map((value) => ({ value, share: shareOf(value) }));
   return tallies.sort((a, b) => b.share - a.share || b.value - a.value)[0] ?? { value: 0, share: 0 };
 }
 
-/** The splits that split the most rows into one number of cells, over 1. */
+/** The splits in which the most rows have the same number of cells. Rows of one cell do not count. */
 function evenest(splits: Split[]): Split[] {
   const shares = splits.map(({ rows }) => {
     const counts = rows.map(({ cells }) => cells.length);
@@ -117,15 +117,16 @@ function evenest(splits: Split[]): Split[] {
 }
 
 /**
- * Without a name to look for, the header is the first row that is over half as wide as most. It may leave columns
- * unnamed, and to take it for a title would lose the record below it.
+ * Finds the header when no column is given by name. It is the first row that is over half as wide as the commonest
+ * width. A header may leave columns unnamed, and mistaking it for a title would lose the record below it.
  */
 function headerByWidth(rows: Row[], columns: readonly Column[], option: string, lines: Lines): Row {
   const { value: width } = commonest(rows.map((row) => row.width));
   const header = rows.find((row) => 2 * row.width > width) as Row;
   const names =
     columns.length > 0 ? columns.map(({ position = 0 }) => header.cells[position - 1] ?? '') : header.cells;
-  // Lists often have no header, and none of theirs is printed, so nothing else would show the slip.
+  // A list for `match` often has no header, and its header is never printed, so only this warning shows a lost first
+  // row.
   const isDoubtful = option === '--list-column' || names.some((name) => UNLIKE_A_NAME.test(name.trim()));
   if (header !== rows[0] || header.width < width || isDoubtful) {
     const remedy = columns.length > 0 ? `Give ${option} a name, or pass` : 'If it is a record, pass';
@@ -147,7 +148,10 @@ function noSuchColumn(names: string[], splits: Split[], option: string, lines: L
   );
 }
 
-/** A wrong guess cuts keys short, which makes different ones the same. So it is named where only an even count speaks for it. */
+/**
+ * Warns if the only evidence for a guessed separator is that it splits the rows evenly. A wrong guess cuts keys short,
+ * so that different keys become the same.
+ */
 function nameDoubtfulGuess({ separator, rows }: Split, hasHeader: boolean, lines: Lines): void {
   const isLikeProse = rows.every(
     ({ cells, start, end }) => cells.length === 1 || lines.text.slice(start, end).includes(`${separator} `),
@@ -189,7 +193,7 @@ function layoutByWidth(
   return { separator, header: hasHeader ? headerByWidth(rows, columns, option, lines) : undefined };
 }
 
-/** Whether no more rows would be looked at. */
+/** Whether the sample is complete: the file ends here, or the block has more than `SAMPLE_ROWS` lines. */
 function isAllThereIs(lines: Lines): boolean {
   return lines.isLast || lines.slices.length > SAMPLE_ROWS;
 }
@@ -215,7 +219,7 @@ export function findLayout(lines: Lines, options: TableOptions, reading: Reading
   }));
   if (splits.every(({ rows }) => rows.length === 0)) {
     if (isAllThereIs(lines) && splits[0].fault) throw quoteError(lines, splits[0].end);
-    // Blank rows need not come again.
+    // Blank rows need not be put back for the next block.
     if (!splits[0].fault && !stated) lines.usedBytes = splits[0].end;
     return undefined;
   }

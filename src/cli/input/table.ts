@@ -15,8 +15,8 @@ function headerOf(row: Row, separator: string, lines: Lines): TableHeader {
 }
 
 /**
- * Whether a row is as well several whole rows, as when one text of an unquoted dump starts with a quote and a
- * later one ends with one. Each of its lines then has as many cells as it has.
+ * Whether a row could also be read as several whole rows, because each of its lines has as many cells as the row
+ * itself. That happens in an unquoted dump when one value starts with a quote and a later one ends with a quote.
  */
 function hasRowsInCell(cells: string[], separator: string): boolean {
   if (!cells.some((cell) => LINE_END.test(cell))) return false;
@@ -24,18 +24,21 @@ function hasRowsInCell(cells: string[], separator: string): boolean {
   return lines.every((line) => line === '' || line.split(separator).length === cells.length);
 }
 
-/** A row's cells, as many as the header has. Exports differ in whether they write a row's last, empty cells. */
+/** A row's cells, padded to the header's width. Exports differ in whether they write the empty cells at a row's end. */
 function wholeRow({ cells, width }: Row, header: Row | undefined): string[] {
   if (!header) return cells;
   return Array.from({ length: Math.max(width, header.cells.length) }, (_, index) => cells[index] ?? '');
 }
 
-/** Files joined with `cat` repeat their header. In a single column it could as well be a key. */
+/**
+ * Whether a row repeats the header, as in files joined with `cat`. Never true with one column, where the row could be a
+ * key.
+ */
 function isHeaderAgain({ cells, width }: Row, header: Row): boolean {
   return header.width > 1 && width === header.width && header.cells.every((name, at) => name === cells[at]);
 }
 
-/** What is known of a file once its layout is. */
+/** A file's layout, and what is needed to read its rows. */
 interface Table extends TableLayout {
   readonly rowOptions: RowOptions;
   readonly plainRows: PlainRows;
@@ -71,7 +74,7 @@ export class TableParser {
       hasQuotes: this.#options.hasQuotes,
       isBytes: !reading.encoding,
     };
-    // Again, in the form of the rows that it is compared with.
+    // The header is read again with the records' options, so that it can be compared with them.
     const header = layout.header && readRows(lines, layout.header.start, { ...rowOptions, limit: 1 }).rows[0];
     if (rowOptions.isBytes && layout.header && lines.text[layout.header.end - 1] === '\r') {
       throw new Error(

@@ -1,4 +1,5 @@
-// What `String.prototype.trim` drops, found in UTF-8, or in bytes that are partly that, without making a string.
+// Finds the white space that `String.prototype.trim` drops, without making a string. The bytes may be only partly
+// UTF-8.
 
 /** The length of a byte-order mark in UTF-8. */
 export const MARK_BYTES = 3;
@@ -50,7 +51,7 @@ export function trimmedEnd(bytes: Uint8Array, start: number, end: number): numbe
   return at;
 }
 
-/** `trim` for a string that has a character for each byte. */
+/** Trims a Latin-1 string in which each character stands for one byte. */
 export function trimBytes(value: string): string {
   const bytes = Buffer.from(value, 'latin1');
   const start = trimmedStart(bytes, 0, bytes.length);
