@@ -47,6 +47,7 @@ describe('a warning', () => {
     ['a,b\na,c\n', { column: '1', 'no-header': true }],
     ['x (a; b)\nx (a; c)\n', { column: '1', 'no-header': true, separator: ';' }],
     ['a\n', { encoding: 'shift_jis' }],
+    ['{"k":1.2345678901234566e-07}\n{"k":1.500000000000000000}\n', { field: 'k' }],
     ['{"k":0.30000000000000004}\n{"k":1.5,"v":1700000000.123456789}\n{"k":"😀"}\n', { field: 'k' }],
   ])('is not given for %j with %j', async (text, options) => {
     for (const prints of ['records', 'keys'])
@@ -68,9 +69,14 @@ describe('a warning', () => {
     expect(run('dedupe', csv).stderr.match(/--all-columns/g)).toHaveLength(1);
   });
 
-  it.each(['a,5" disk\nb,c\n', '"a,"\n"b","c"\n', 'Words\n"A speech\nof two lines"\n'])(
-    'of cells of several lines is not given for %j',
-    (text) => expect(run('dedupe', text)).toEqual({ status: 0, stdout: text, stderr: '' }),
+  it.each([
+    'WARN bad body {"a":1,"b...\n',
+    '["a","b\\"c","d,"]\n',
+    'a,5" disk\nb,c\n',
+    '"a,"\n"b","c"\n',
+    'Words\n"A speech\nof two lines"\n',
+  ])('of cells of several lines is not given for %j', (text) =>
+    expect(run('dedupe', text)).toEqual({ status: 0, stdout: text, stderr: '' }),
   );
 
   it('is given for two values of an option that takes one', () => {
@@ -225,6 +231,11 @@ describe('a row', () => {
     ['BZhello\ncaf\xe9\n', {}, ['BZhello', 'caf\xe9']],
   ])('of bytes is read whole from %j', async (text, options, keys) => {
     expect((await read(Buffer.from(text, 'latin1'), { bytes: true, ...options })).keys).toEqual(keys);
+  });
+
+  it('of NDJSON keeps a long number beside millions of escapes', async () => {
+    const json = `{"s":"1${'\\"'.repeat(6_000_000)}\\\\","k":12345678901234567890}\n`;
+    expect((await read(json, { field: 'k' })).keys).toEqual(['12345678901234567890']);
   });
 
   it('of bytes that a CR alone ends is refused', async () => {

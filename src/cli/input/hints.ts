@@ -13,6 +13,9 @@ const TABLE_NAME = /\.[ct]sv(\.gz|\.zst)?$/i;
 /** A quote that opens a cell, and is not closed on its line. */
 const OPEN_CELL = /(?:^|[,;\t|])"[^"\r\n]*(?:""[^"\r\n]*){0,1000}$/m;
 
+/** A quote in the middle of a cell, as in JSON or a log, but not in a table. */
+const INNER_QUOTE = /[^,;\t|"]"[^,;\t|"]/;
+
 /** The first keys of a file, as strings. */
 function sampleOf(keys: ByteSlices): string[] {
   return Array.from({ length: Math.min(SAMPLE_KEYS, keys.length) }, (_, index) => textAt(keys, index));
@@ -56,7 +59,7 @@ function splitRowHint({ fileName, text }: Lines): string | undefined {
   const rows = text.split(/\r\n?|\n/);
   const open = rows.findIndex((row) => row.split('"').length % 2 === 0 && OPEN_CELL.test(row));
   if (open < 0) return undefined;
-  const isAfterCell = !OPEN_CELL.exec(rows[open])?.[0].startsWith('"');
+  const isAfterCell = !OPEN_CELL.exec(rows[open])?.[0].startsWith('"') && !INNER_QUOTE.test(rows[open]);
   if (!isAfterCell && !TABLE_NAME.test(fileName) && !isTable(rows.slice(0, Math.min(open, SAMPLE_KEYS))))
     return undefined;
   return `${fileName} looks like a table with cells of several lines. Each line is taken as a record, so a row may lose some of its lines. Pass --all-columns, or --column <name>`;

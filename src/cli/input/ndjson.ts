@@ -2,13 +2,16 @@ import { warn } from '../io.js';
 import { type KeyRules, type Parser, RecordList } from './parser.js';
 import { isMarkAt, MARK_BYTES, trimmedStart } from './white-space.js';
 
-/** Matches a string or a number in valid JSON. Only a number is captured. */
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
+/** In valid JSON: an escape, a quote or a number. A pattern for a whole string would overflow the stack on a long one. */
+const TOKEN = /\\.|"|-?\d[\d.eE+-]*/g;
 
 /**
  * Matches a number with a decimal point and 16 digits or more. A double can tell apart all numbers with fewer digits.
  */
 const LONG_FRACTION = /(?<![\d.])(?=\d+\.)[\d.]{17}/;
+
+const significantDigits = (number: string): string =>
+  number.replace(/e.*|\D/gi, '').replace(/^0+|(?<!0)0+$/g, '');
 
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
@@ -27,7 +30,11 @@ function valueAt(value: unknown, path: string): unknown {
 
 /** The digits of the number at `path`, as they were written. */
 function digitsAt(json: string, path: string): string {
-  const quoted = json.replace(STRING_OR_NUMBER, (token, number) => (number ? `"${number}"` : token));
+  let isInString = false;
+  const quoted = json.replace(TOKEN, (token) => {
+    if (token === '"') isInString = !isInString;
+    return isInString || token === '"' ? token : `"${token}"`;
+  });
   return valueAt(JSON.parse(quoted), path) as string;
 }
 
@@ -47,7 +54,7 @@ function lossIn(value: unknown, json: string, path: string): string | false {
   const digits = digitsAt(json, path);
   return (
     LONG_FRACTION.test(digits) &&
-    digits !== `${value}` &&
+    significantDigits(digits) !== significantDigits(`${value}`) &&
     `more digits than a double holds, and is read as ${value}`
   );
 }
