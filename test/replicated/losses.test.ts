@@ -306,6 +306,27 @@ describe.skipIf(skip)('a server', () => {
     await waitFor('the kept key', async () => (await denied(other, ['alice'])).length === 0);
   });
 
+  test('that is full rejects an addAll that began while a write was out', async () => {
+    const server = await ownServer();
+    let onRefusal: (() => void) | undefined;
+    const send = ([name, ...values]) =>
+      server.admin.call(name, ...values).catch((error) => {
+        if (/OOM/.test(error.message)) onRefusal?.();
+        throw error;
+      });
+    const filter = await create(send, 'users');
+    await server.admin.config('SET', 'maxmemory', 1);
+    // The kept keys leave no room in the queue, and reads go on succeeding between the writes.
+    await Promise.allSettled(members(200_000).map((key) => filter.add(key)));
+    const adding = new Promise((resolve) => {
+      onRefusal = () => {
+        onRefusal = undefined;
+        resolve(filter.addAll(['bob']));
+      };
+    });
+    await expect(adding).rejects.toThrow('OOM');
+  });
+
   test('that is full still takes the mark of a rollback', async () => {
     const server = await ownServer();
     const line = link(server.admin);

@@ -245,7 +245,8 @@ export class ReplicatedFilter {
       this.#checkOpen();
       this.#hashing.hashAll(batch, queue);
       follower.flush();
-      while (follower.outbox.length > MAX_QUEUED_ENTRIES && !this.#closed)
+      // A full server refuses writes but answers reads, so the queue might never shrink.
+      while (follower.outbox.length > MAX_QUEUED_ENTRIES && !this.#closed && failures.length === 0)
         await unlessAborted(follower.catchUp(), signal);
       if (failures.length > 0) throw failures[0];
     };
