@@ -100,11 +100,10 @@ export class BackgroundJobs {
       checkNotAborted(signal);
       // This process first reports what it saw of a filter that is gone, or that could mark the new build lost.
       const { follower } = this;
-      if (follower.lost === 'missing')
-        await unlessAborted(
-          withKey(this.#server, follower.mirror, () => follower.catchUp()),
-          signal,
-        );
+      await unlessAborted(
+        withKey(this.#server, follower.mirror, () => follower.catchUp()),
+        signal,
+      );
       while (!(await this.#builder.build({ ...build, signal, repair: false }))) {
         await unlessAborted(waitOut(this.#clock, WAIT_MILLISECONDS), signal);
       }

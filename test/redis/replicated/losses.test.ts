@@ -135,18 +135,25 @@ describe.skipIf(skip)('a key that is deleted or damaged', () => {
     expect(await denied(filter, ['alice', 'bob'])).toEqual(['bob']);
   });
 
-  test('is whole after a rebuild that overtakes a slow read', async () => {
-    const name = freshName();
-    const line = link(server.admin);
-    const filter = await create(line.send, name);
-    await ReplicatedFilter.destroy(server.admin, name);
-    await expect(filter.add('rejected')).rejects.toMatchObject({ code: 'ERR_FILTER_LOST' });
-    line.before = ({ step }) => step === 'sync' && sleep(200);
-    await filter.rebuild(() => ['alice']);
-    line.mend();
-    expect((await storedState(server.admin, name)).lost).toBeUndefined();
-    expect(await denied(filter, ['alice', 'bob'])).toEqual(['bob']);
-  });
+  test.each(['after', 'before'])(
+    'is whole after a rebuild that overtakes a slow read, %s that is noticed',
+    async (order) => {
+      const name = freshName();
+      const line = link(server.admin);
+      const filter = await create(line.send, name);
+      const slow = gate();
+      line.before = ({ step }) => step === 'sync' && slow.pass().then(() => sleep(200));
+      await slow.reached;
+      slow.open();
+      await ReplicatedFilter.destroy(server.admin, name);
+      if (order === 'after')
+        await expect(filter.add('rejected')).rejects.toMatchObject({ code: 'ERR_FILTER_LOST' });
+      await filter.rebuild(() => ['alice']);
+      line.mend();
+      expect((await storedState(server.admin, name)).lost).toBeUndefined();
+      expect(await denied(filter, ['alice', 'bob'])).toEqual(['bob']);
+    },
+  );
 
   test('is made again by a process with a source', async () => {
     const name = freshName();
