@@ -9,6 +9,12 @@ const BLOCK_ENTRIES = 512;
 /** Up to this many words stay in one pile, since making and sorting a pile costs as much as fifty entries. */
 const UNDEALT_WORDS = 16384;
 
+/**
+ * A larger pile is handed over in its own blocks. A copy would double the peak, since the allocator does not reuse
+ * their memory for it. A smaller one is copied, since its blocks are too short to be worth a call each.
+ */
+const RECYCLED_WORDS = 4096;
+
 class Pile {
   /** The full blocks, and their words in all. */
   readonly full: Int32Array[] = [];
@@ -57,20 +63,24 @@ export class DistinctHashes {
    * hash and different values all stay.
    */
   sorted(): Int32Array[] {
-    return this.#piles.map((pile) => this.#takeSorted(pile));
+    return this.#piles.flatMap((pile) => {
+      const blocks = [...pile.full, pile.open];
+      const words = this.#takeSorted(pile);
+      return words.length > RECYCLED_WORDS ? refilled(blocks, words) : words.slice();
+    });
   }
 
   #extend(pile: Pile): void {
     const width = this.#width;
     const words = pile.fullWords + pile.at;
     if (this.#piles.length === 1 && words > UNDEALT_WORDS) {
-      const all = this.#takeSorted(pile);
+      const all = this.#takeSorted(pile).slice();
       this.#piles = Array.from({ length: 1 << PILE_BITS }, () => new Pile());
       for (let at = 0; at < all.length; at += width) this.push(all[at], all[at + 1], all[at + width - 1]);
       return;
     }
     const sorts = this.#piles.length > 1 && words > this.#limit;
-    const full = sorts ? this.#takeSorted(pile) : pile.open;
+    const full = sorts ? this.#takeSorted(pile).slice() : pile.open;
     if (sorts) this.#limit = Math.max(this.#limit, 2 * full.length);
     pile.full.push(full);
     pile.fullWords += full.length;
@@ -78,13 +88,26 @@ export class DistinctHashes {
     pile.at = 0;
   }
 
+  /** Empties a pile. The result is valid until the next call. */
   #takeSorted(pile: Pile): Int32Array {
-    const words = joinHashes([...pile.full.splice(0), pile.open.subarray(0, pile.at)]);
+    const length = pile.fullWords + pile.at;
+    if (this.#spare.length < 2 * length) this.#spare = new Int32Array(3 * length);
+    const words = this.#spare.subarray(0, length);
+    joinHashes([...pile.full.splice(0), pile.open.subarray(0, pile.at)], words);
     pile.fullWords = pile.at = 0;
-    if (this.#spare.length < words.length) this.#spare = new Int32Array(2 * words.length);
-    const distinct = sortDistinct(words, this.#width, this.#spare);
-    return distinct.length < words.length ? distinct.slice() : distinct;
+    return sortDistinct(words, this.#width, this.#spare.subarray(length));
   }
+}
+
+/** Writes `words` over some blocks, and gives the parts of them that it took. */
+function refilled(blocks: Int32Array[], words: Int32Array): Int32Array[] {
+  let at = 0;
+  return blocks.flatMap((block) => {
+    const part = words.subarray(at, at + block.length);
+    at += part.length;
+    block.set(part);
+    return part.length > 0 ? block.subarray(0, part.length) : [];
+  });
 }
 
 /** The number of entries in some parts. */
@@ -92,9 +115,11 @@ export function countHashes(parts: readonly Int32Array[], width = 2): number {
   return parts.reduce((count, part) => count + part.length / width, 0);
 }
 
-/** Parts of hashes as one array. */
-export function joinHashes(parts: readonly Int32Array[]): Int32Array {
-  const words = new Int32Array(countHashes(parts, 1));
+/** Parts of hashes as one array, which is `words` if that is given. */
+export function joinHashes(
+  parts: readonly Int32Array[],
+  words: Int32Array = new Int32Array(countHashes(parts, 1)),
+): Int32Array {
   let at = 0;
   for (const part of parts) {
     words.set(part, at);

@@ -42,10 +42,15 @@ export function forEachEntry(
 }
 
 function findConflict(entries: Entries): Conflict | undefined {
+  // The entry before, which may be in the part before.
+  let before: Int32Array = new Int32Array(0);
+  let from = 0;
   for (const part of entries) {
-    for (let at = ENTRY_WORDS; at < part.length; at += ENTRY_WORDS) {
-      if (part[at] !== part[at - 3] || part[at + 1] !== part[at - 2]) continue;
-      return { low: part[at], high: part[at + 1], values: [part[at - 1] >>> 0, part[at + 2] >>> 0] };
+    for (let at = 0; at < part.length; at += ENTRY_WORDS) {
+      if (before.length > 0 && part[at] === before[from] && part[at + 1] === before[from + 1])
+        return { low: part[at], high: part[at + 1], values: [before[from + 2] >>> 0, part[at + 2] >>> 0] };
+      before = part;
+      from = at;
     }
   }
   return undefined;

@@ -76,3 +76,18 @@ test('many hashes come out in small arrays, so that the largest typed array is n
   expect(Math.max(...parts.map(({ buffer }) => buffer.byteLength))).toBeLessThanOrEqual(8 * 1024);
   expectDistinctAndAscending(parts, hashes);
 });
+
+test.each([2, 3])('large piles of width %i are handed over in their blocks, without the repeats', (width) => {
+  const distinct = new DistinctHashes(width);
+  const entryOf = (index) => [index, index << 8, index].slice(0, width);
+  // All fall in two piles.
+  const list = range(20_000, (index) => entryOf(5 * index));
+  for (let index = 0; index < 50_000; index++) {
+    const entry = list[(index * 7) % list.length];
+    distinct.push(entry[0], entry[1], entry.at(-1));
+  }
+  const parts = distinct.sorted();
+  expect(parts.filter(({ length }) => length > 0).length).toBeGreaterThan(2);
+  expect(parts.filter(({ length }) => length % width)).toEqual([]);
+  expect([...joinHashes(parts)]).toEqual(list.flat());
+});

@@ -117,6 +117,16 @@ describe('a key with two values', () => {
     expect(build).toThrow(message);
   });
 
+  test('is found wherever it falls among the sorted hashes', () => {
+    const hasher = {
+      name: 'in order',
+      hash: (bytes) => BigInt(`${Buffer.from(bytes)}`.replace(/\D/g, '')) << 44n,
+    };
+    const pairs = range(3000, (key) => [key, 0]);
+    for (const key of range(20, Number))
+      expect(() => RibbonMap.from([...pairs, [key, 1]].values(), { hasher })).toThrow(/two values, 0 and 1/);
+  });
+
   test('is refused from an iterator, which cannot be read again for its name', () => {
     const build = () => RibbonMap.from([['a', 1], ...others, ['a', 2]].values());
     expect(build).toThrow(RangeError);
