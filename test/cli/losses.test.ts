@@ -296,9 +296,12 @@ describe('a row', () => {
   });
 });
 
-it('a doubt about a caseless key is settled by the options that it names', () => {
-  expect(run('build - -o f.bin --key-type caseless', '7.0\n').status).toBe(2);
-  run('build - -o f.bin --ignore-case --key-type string', '7.0\n');
-  const [options] = /--ignore-case.* string/.exec(run('query f.bin', '7.0\n').stderr);
-  expect(run(`query f.bin ${options}`, '7.0\n').stdout).toBe('7.0\n');
+it.each([
+  ['7.0\n', ''],
+  ['{"k":1700000000.123456789}\n', ' --field k'],
+])('a doubt about the caseless key %j is settled by the options that it names', (input, where) => {
+  expect(run(`build - -o f.bin --key-type caseless${where}`, input).status).toBe(2);
+  run(`build - -o f.bin --ignore-case --key-type string${where}`, input);
+  const [options] = /--ignore-case.* string/.exec(run(`query f.bin${where}`, input).stderr);
+  expect(run(`query f.bin ${options}${where}`, input).stdout).toBe(input);
 });

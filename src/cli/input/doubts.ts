@@ -8,8 +8,13 @@ import { textAt } from './slice-list.js';
 /** The separators that spreadsheets and databases use in their exports. */
 export const COMMON_SEPARATORS = [',', ';', '\t', '|'];
 
-const AS_WRITTEN = 'or pass --key-type string to take the keys as they are written';
 const AS_LINES = 'or --lines to take each line whole';
+
+/** Alone, `--key-type string` would be refused by a caseless filter or state. */
+function asWritten({ keyType }: ReadSettings): string {
+  const flags = keyType === 'caseless' ? '--ignore-case --key-type string' : '--key-type string';
+  return `or pass ${flags} to take the keys as they are written`;
+}
 
 /** The doubts that a reader meets as it goes. */
 export const DOUBTS = {
@@ -35,8 +40,8 @@ export const DOUBTS = {
   prose: (separator: string) =>
     `${JSON.stringify(separator)} may be the separator, or part of the text. Pass --separator, or --lines in place of --column`,
   halfCharacter: (name: string) => `${name} has half of a character, which no key can hold. Mend the record`,
-  longFraction: (name: string) =>
-    `${name} has more digits than a double holds. Write it as a string, ${AS_WRITTEN}`,
+  longFraction: (name: string, reading: ReadSettings) =>
+    `${name} has more digits than a double holds. Write it as a string, ${asWritten(reading)}`,
   hexLength: (digits: number, first: number) =>
     `a --hex key of ${digits} digits, where the first has ${first}. Digests of two lengths never match. If that is meant, pass --key-type hex`,
   otherColumns: (first: string) =>
@@ -191,11 +196,11 @@ function amongIntegers(
 
 /** For keys that are compared as text, unless `--key-type string` says that they are meant so. */
 const SPELLING_CHECKS: Check[] = [
-  ({ parts }) => {
+  ({ parts, reading }) => {
     for (let index = 0; index < parts.length; index++) {
       const key = parts.bytes[parts.bounds[2 * index + 1] - 3] === 0x2b && textAt(parts, index);
       if (key && /^-?\d(?:[.,]\d+)?E\+\d\d$/i.test(key))
-        return `the key ${key} may be an id that a spreadsheet has rounded. Export the column as text, ${AS_WRITTEN}`;
+        return `the key ${key} may be an id that a spreadsheet has rounded. Export the column as text, ${asWritten(reading)}`;
     }
     return undefined;
   },
@@ -203,7 +208,7 @@ const SPELLING_CHECKS: Check[] = [
     const key = amongIntegers(evidence, WITH_POINT) ?? afterIntegers(evidence);
     return (
       key &&
-      `the key ${key} does not match its integer. Export plain digits, give a new filter or state --key-type integer, ${AS_WRITTEN}`
+      `the key ${key} does not match its integer. Export plain digits, give a new filter or state --key-type integer, ${asWritten(evidence.reading)}`
     );
   },
   (evidence) => {
@@ -212,17 +217,18 @@ const SPELLING_CHECKS: Check[] = [
       /^-?(?:\d+,0+|\d{1,3}(?:(?:[,'’\u00a0\u202f]\d{3})+|(?:\.\d{3}){1,2}))(?:[.,]00?)?$/,
     );
     return (
-      key && `the key ${key} may be an integer as a spreadsheet shows it. Export plain digits, ${AS_WRITTEN}`
+      key &&
+      `the key ${key} may be an integer as a spreadsheet shows it. Export plain digits, ${asWritten(evidence.reading)}`
     );
   },
-  ({ parts }) => {
+  ({ parts, reading }) => {
     // The common accents start with this byte.
     const hasAccent = parts.bytes.includes(0xcc);
     const key =
       hasAccent && sampleOf(parts, parts.length).find((each) => each.normalize().length < each.length);
     return (
       key &&
-      `the key ${show(key)} is in decomposed Unicode, and does not match the same text as typed. Convert the file to NFC, ${AS_WRITTEN}`
+      `the key ${show(key)} is in decomposed Unicode, and does not match the same text as typed. Convert the file to NFC, ${asWritten(reading)}`
     );
   },
 ];
@@ -245,9 +251,7 @@ export function checker(
       ...(partCount && !isAsWritten ? SPELLING_CHECKS : []),
     ]) {
       const cause = check(evidence);
-      // Alone, that option would be refused by a caseless filter or state.
-      const flags = keyType === 'caseless' ? '--ignore-case $&' : '$&';
-      if (cause) throw doubt(block.fileName, cause.replace('--key-type string', flags));
+      if (cause) throw doubt(block.fileName, cause);
     }
   };
 }

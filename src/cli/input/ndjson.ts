@@ -84,7 +84,8 @@ export function ndjsonParser(found: RecordList, fields: readonly string[]): Pars
     const digits = valueAt(parseLoosely(json, true), path) as string;
     const isRounded =
       LONG_FRACTION.test(digits) && significantDigits(digits) !== significantDigits(`${value}`);
-    if (isRounded && !isLarge && !isAsWritten) throw new Error(DOUBTS.longFraction(names[index]));
+    if (isRounded && !isLarge && !isAsWritten)
+      throw new Error(DOUBTS.longFraction(names[index], found.reading));
     return isLarge || isRounded ? digits : `${value}`;
   }
 
