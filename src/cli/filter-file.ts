@@ -1,9 +1,9 @@
 import { closeSync, openSync, readFileSync, readSync, type Stats, statSync } from 'node:fs';
 import { CorruptFilterError, IncompatibleFiltersError } from '../core/errors.js';
-import { fnv1a, murmur3 } from '../core/hashers/index.js';
+import { optionsForHasher } from '../core/hashers/by-name.js';
 import { DEFAULT_ERROR_RATE } from '../core/limits.js';
 import { describeFilter, type FilterDescription } from '../core/stored/describe.js';
-import { MAX_HEADER_BYTES, MURMUR_NAME, XXH64_NAME } from '../core/stored/header.js';
+import { MAX_HEADER_BYTES } from '../core/stored/header.js';
 import type { Hasher, ReadonlyMembershipFilter } from '../core/types.js';
 import { loadFilter, saveFilter } from '../files/save-and-load.js';
 import { type AnyFilter, allKinds, filterFromBytes } from '../filters/any-filter.js';
@@ -55,14 +55,14 @@ export async function withHasher<Opened>(
   name: string,
   open: (options: { hasher?: Hasher }) => Opened | Promise<Opened>,
 ): Promise<Opened> {
-  const hasher = [murmur3, fnv1a].find((known) => known.name === name);
-  if (!hasher && name !== MURMUR_NAME && name !== XXH64_NAME) {
+  const options = optionsForHasher(name);
+  if (!options) {
     throw new Error(
       `${path} was made with a custom hasher, ${name}. Open it in code, with the hasher option`,
     );
   }
   try {
-    return await open({ hasher });
+    return await open(options);
   } catch (error) {
     throw error instanceof IncompatibleFiltersError ? new Error(`${path}: ${error.message}`) : error;
   }

@@ -1,6 +1,8 @@
+import { checkInteger, checkOptions } from '../core/arguments.js';
 import { checkRequest } from '../core/limits.js';
 import { allKinds } from './any-filter.js';
 import { type Kind, planBlueprint } from './common/descriptor.js';
+import type { QuotientOptions } from './quotient/quotient-filter.js';
 
 /** What one kind of filter would take for a request, and what it can do. */
 export interface FilterComparison {
@@ -8,7 +10,7 @@ export interface FilterComparison {
   kind: string;
   /** The name of the class to import. */
   className: string;
-  /** The table that the class allocates, with its default options. A ribbon's keys move its size a little. */
+  /** The table that the class allocates, with its other options left out. A ribbon's keys move its size a little. */
   byteLength: number;
   /** That size over the capacity. */
   bitsPerKey: number;
@@ -26,9 +28,9 @@ export interface FilterComparison {
   canShare: boolean;
 }
 
-function describe(kind: Kind, capacity: number, errorRate: number): FilterComparison {
+function describe(kind: Kind, capacity: number, errorRate: number, maxCapacity: number): FilterComparison {
   // An expiring filter needs a ttl, on which its size does not depend.
-  const options = { seed: 0, ttl: 1 };
+  const options = { seed: 0, ttl: 1, maxCapacity };
   const byteLength = kind.byteLength(planBlueprint(kind, capacity, errorRate, options));
   const { abilities } = kind;
   return {
@@ -48,13 +50,21 @@ function describe(kind: Kind, capacity: number, errorRate: number): FilterCompar
 /**
  * The size and abilities of each kind of filter for `capacity` keys at `errorRate`, without allocating any.
  * A kind that cannot meet the request is left out. If none can, it throws the `RangeError` that says why.
+ * `maxCapacity` is the option of `QuotientFilter`, which takes more bits a key if it has room to grow.
  */
-export function compareFilters(capacity: number, errorRate: number): FilterComparison[] {
+export function compareFilters(
+  capacity: number,
+  errorRate: number,
+  options: Pick<QuotientOptions, 'maxCapacity'> = {},
+): FilterComparison[] {
   checkRequest(capacity, errorRate);
+  checkOptions(options, ['maxCapacity']);
+  const { maxCapacity = capacity } = options;
+  checkInteger('maxCapacity', maxCapacity, capacity);
   const refusals: unknown[] = [];
   const rows = allKinds().flatMap((kind) => {
     try {
-      return describe(kind, capacity, errorRate);
+      return describe(kind, capacity, errorRate, maxCapacity);
     } catch (refusal) {
       if (!(refusal instanceof RangeError)) throw refusal;
       refusals.push(refusal);

@@ -113,6 +113,16 @@ function ribbonTolerance(n: number, p: number): number {
 }
 
 describe('compareFilters', () => {
+  test('gives a quotient filter its room to grow, and leaves it out if there is none', () => {
+    const rows = (maxCapacity) => compareFilters(10_000, 0.01, { maxCapacity });
+    const isQuotient = ({ kind }) => kind === 'quotient';
+    expect(rows(80_000).find(isQuotient).byteLength).toBe(
+      new QuotientFilter(10_000, 0.01, { maxCapacity: 80_000 }).byteLength,
+    );
+    expect(rows(1e12)).toEqual(compareFilters(10_000, 0.01).filter((row) => !isQuotient(row)));
+    expect(() => rows(9999)).toThrow(/maxCapacity/);
+  });
+
   test.each([
     [1, 0.5],
     [1000, 0.01],

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import {
   BloomFilter,
+  compareFilters,
   filterFromBytes,
   guard,
   guardMany,
@@ -32,6 +33,7 @@ test.each([
   ['fromBytes', (options) => BloomFilter.fromBytes(filter.toBytes(), options)],
   ['fromJSON', (options) => BloomFilter.fromJSON(filter.toJSON(), options)],
   ['attach', (options) => BloomFilter.attach(new BloomFilter(1, 0.01, { shared: true }).share(), options)],
+  ['compareFilters', (options) => compareFilters(10, 0.01, options)],
   ['filterFromBytes', (options) => filterFromBytes(filter.toBytes(), options)],
   ['toBytes', (options) => filter.toBytes(options)],
   ["a map's toBytes", (options) => RibbonMap.from([]).toBytes(options)],

@@ -141,6 +141,7 @@ describe('the site', { timeout: 400_000 }, () => {
       ['keys=1.5 million&rate=1 in 1000&delete=false', /BloomFilter: 1,500,000 keys at 0.1%/],
       ['keys=1 000 000&rate=1e-9', /1,000,000 keys at 1e-9 /],
       ['keys=1&rate=1/50', /1 key at 2%/],
+      ['keys=10&rate=99.99%25', /10 keys at 99.99%/],
     ]) {
       await page.goto(new URL(`?${query}`, page.url()).href, { waitUntil: 'networkidle' });
       await textOf(page, 'status').toMatch(message);

@@ -5,10 +5,10 @@ import {
   type FilterComparison,
   FilterFullError,
   type MembershipFilter,
-  QuotientFilter,
-  type QuotientOptions,
+  optimalM,
 } from 'might-contain';
 import { parseCount, parseRate } from '../../src/cli/values.js';
+import { MAX_TABLE_BYTES } from '../../src/core/limits.js';
 
 /** What a user can ask of a filter, by its name in the URL. */
 export const NEEDS = {
@@ -61,16 +61,10 @@ const GROWTHS = [8, 4, 2];
 
 /** A quotient filter grows only if it is given room at the start, which makes it larger than its row says. */
 function withRoomToGrow(row: FilterComparison, capacity: number, errorRate: number): Omit<Row, 'fits'> {
-  const { descriptor } = QuotientFilter;
   for (const growth of GROWTHS) {
-    try {
-      const options: QuotientOptions = { maxCapacity: growth * capacity };
-      const parameters = descriptor.plan(capacity, errorRate, options);
-      const byteLength = descriptor.byteLength({ capacity, errorRate, parameters });
-      return { ...row, growth, byteLength, bitsPerKey: (8 * byteLength) / capacity };
-    } catch (refusal) {
-      if (!(refusal instanceof RangeError)) throw refusal;
-    }
+    const rows = compareFilters(capacity, errorRate, { maxCapacity: growth * capacity });
+    const roomy = rows.find(({ kind }) => kind === row.kind);
+    if (roomy) return { ...roomy, growth };
   }
   return { ...row, canGrow: false };
 }
@@ -79,7 +73,7 @@ function kindsFor(capacity: number, errorRate: number): FilterComparison[] {
   try {
     return compareFilters(capacity, errorRate);
   } catch (refusal) {
-    if (!`${refusal}`.includes('2 GiB')) throw refusal;
+    if (optimalM(capacity, errorRate) / 8 <= MAX_TABLE_BYTES) throw refusal;
     throw new RangeError(
       'That is over the 2 GiB that a filter in memory can take. Use a paged file, or Redis',
     );

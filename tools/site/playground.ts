@@ -6,15 +6,16 @@ import {
   describeFilter,
   filterFromBytes,
   type Hasher,
-  IncompatibleFiltersError,
   type Key,
   PagedFilter,
 } from 'might-contain';
-import { fnv1a, murmur3 } from 'might-contain/hashers';
 import { formatBytes, formatCount, formatPercent } from '../../src/cli/output/format.js';
 import { parseCount, parseRate } from '../../src/cli/values.js';
+import { optionsForHasher } from '../../src/core/hashers/by-name.js';
 import { CHECKSUM_BYTES } from '../../src/core/stored/frame.js';
+import { MAX_HEADER_BYTES } from '../../src/core/stored/header.js';
 import { bytesFromJSON } from '../../src/core/stored/json.js';
+import { decodePagedHeader } from '../../src/files/paged/header.js';
 
 /** More would be too many to draw, and a larger file would hold up the page. */
 const MOST_BITS = 4096;
@@ -80,15 +81,9 @@ export interface Saved {
   ask(key: string): Promise<string>;
 }
 
-/** Opens a filter with whichever of the package's hashers fits it. */
-async function withAnyHasher<Opened>(open: (hasher?: Hasher) => Opened | Promise<Opened>): Promise<Opened> {
-  for (const hasher of [undefined, murmur3, fnv1a]) {
-    try {
-      return await open(hasher);
-    } catch (error) {
-      if (!(error instanceof IncompatibleFiltersError && /hasher/.test(error.message))) throw error;
-    }
-  }
+function optionsFor(hasherName: string): { hasher?: Hasher } {
+  const options = optionsForHasher(hasherName);
+  if (options) return options;
   throw new Error('It was made with a secret or a custom hasher, so only your own code can open it');
 }
 
@@ -104,7 +99,8 @@ async function openFile(file: Blob): Promise<[PagedFilter | AnyFilter, metadata:
   const start = await file.slice(0, 16).text();
   if (start.startsWith('MCDS')) throw new Error('This is a state of dedupe. Use might-contain inspect');
   if (start.startsWith('MCPF')) {
-    const paged = await withAnyHasher((hasher) => PagedFilter.open(file, { hasher }));
+    const header = decodePagedHeader(new Uint8Array(await file.slice(0, MAX_HEADER_BYTES).arrayBuffer()));
+    const paged = await PagedFilter.open(file, optionsFor(header.hasherName));
     return [paged, paged.metadata];
   }
   const isJson = start.trim().startsWith('{');
@@ -113,10 +109,8 @@ async function openFile(file: Blob): Promise<[PagedFilter | AnyFilter, metadata:
     throw new RangeError(`This page opens at most ${formatBytes(limit)}. Use might-contain inspect`);
   const given = new Uint8Array(await file.arrayBuffer());
   const bytes = isJson ? filterInJSON(given) : given;
-  return [
-    await withAnyHasher((hasher) => filterFromBytes(bytes, { hasher })),
-    describeFilter(bytes).metadata,
-  ];
+  const { hasher, metadata } = describeFilter(bytes);
+  return [filterFromBytes(bytes, optionsFor(hasher)), metadata];
 }
 
 /** All that typed text may have been added as, in a filter that did not record its key type. */
