@@ -22,7 +22,6 @@ async function warmFilter(path, store) {
 export async function openLocalIndex(store, path) {
   const initial = await warmFilter(path, store);
   const filter = new RebuildingFilter({
-    // The database gives ids as numbers, and a route gives them as strings.
     create: () => new BloomFilter(store.capacity(), 0.01),
     source: () => store.idsAfter(0),
     initial,

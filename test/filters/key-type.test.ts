@@ -49,6 +49,7 @@ describe.each(KINDS)('$className', ({ holding, open }) => {
     const bytes = holding(ids).toBytes();
     expect([describeFilter(bytes).keyType, hits(open(bytes), ids.map(String))]).toEqual(['string', 3000]);
     expect(() => open(bytes, { keyType: 'integer' })).toThrow(IncompatibleFiltersError);
+    expect(() => open(bytes, { keyType: 'hex' })).toThrow('with keyType string, not hex');
     for (const keyType of ['String', 'int64', null])
       expect(() => holding(ids, 0.01, { keyType })).toThrow(/keyType must be one of/);
   });
@@ -103,6 +104,12 @@ test("each part of a composite key is lowered by 'caseless', and its length is n
   filter.add(compositeKey('İPEK', 'X'.repeat(65), 'ΝΙΚΟΣ'));
   const asked = [65, 97].map((length) => compositeKey('İpek'.toLowerCase(), 'x'.repeat(length), 'νικος'));
   expect([...filter.mightContainMany(asked)]).toEqual([1, 0]);
+});
+
+test("signed and unsigned ids are one key under 'integer'", () => {
+  const signed = BigInt64Array.of(-5n, -(2n ** 62n));
+  const filter = BloomFilter.from(signed, 1e-9, { keyType: 'integer' });
+  expect([...filter.mightContainMany(new BigUint64Array(signed.buffer))]).toEqual([1, 1]);
 });
 
 test('a thread that attaches gets the key type', () => {

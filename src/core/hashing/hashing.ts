@@ -228,7 +228,9 @@ export function storedHashing(
     );
   }
   if (keyType !== undefined && keyType !== stored.keyType) {
-    throw new IncompatibleFiltersError(`The filter was made without keyType '${keyType}'`);
+    throw new IncompatibleFiltersError(
+      `The filter was made with keyType ${stored.keyType ?? 'none'}, not ${keyType}`,
+    );
   }
   return hashing;
 }

@@ -24,7 +24,10 @@ function freshSource(keys: Source): Source {
   return Array.isArray(keys) ? keys.slice() : keys;
 }
 
-/** Calls `source`, drains what it gives, and resolves to the number of keys. An abort does not wait for a source that hangs, but closes it when it comes. */
+/**
+ * Calls `source`, drains what it gives, and resolves to the number of keys. An abort does not wait for a source that
+ * hangs, but closes it when it comes.
+ */
 export async function readAfresh(
   source: SourceFunction,
   take: (batch: KeyBatch) => unknown,

@@ -26,9 +26,8 @@ interface HighWater {
 
 /**
  * When writes wait for replicas, a failover may undo what they have not acknowledged, and that is no loss.
- * So the role decides how much of a report is remembered. An acknowledged report is
- * remembered whole. Any other is ignored unless the shard is refilling. A bystander then remembers only the epoch,
- * and a refiller remembers its own writes too.
+ * So the role decides how much of a report is remembered. An acknowledged report is remembered whole. Any other is
+ * ignored unless the shard is refilling. A bystander then remembers only the epoch, and a refiller its own writes too.
  */
 type Role = 'acknowledged' | 'refiller' | 'bystander';
 

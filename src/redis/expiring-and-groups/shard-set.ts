@@ -25,9 +25,9 @@ export interface Place {
 }
 
 /**
- * What the script can do. All check the header first, which is all that `inspect` does. `reclaim` marks a string that is
- * doubted as lost. It also puts a lost
- * string in the place of another filter's, if that string's `since` is no later than the time given.
+ * What the script can do. All check the header first, which is all that `inspect` does. `reclaim` marks a doubted
+ * string as lost. It also puts a lost string in the place of another filter's, if that string's `since` is no later
+ * than the time given.
  */
 export type Step = 'read' | 'add' | 'count' | 'inspect' | 'reclaim' | 'touch' | 'vouch' | 'condemn' | 'clear';
 
