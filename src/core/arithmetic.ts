@@ -25,13 +25,17 @@ export function carry(a: number, b: number): number {
   return ((a & b) | ((a | b) & ~(a + b))) >>> 31;
 }
 
+/** The multipliers of `scramble`. */
+export const SCRAMBLE_FIRST = 0x21f0aaad;
+export const SCRAMBLE_SECOND = 0x735a2d97;
+
 /**
  * Two multiply-xorshift rounds, after which the high bits depend on every bit of `word`. The constants
  * are Hash Prospector's. Part of the stored format.
  */
 export function scramble(word: number): number {
-  const mixed = Math.imul(word ^ (word >>> 16), 0x21f0aaad);
-  return Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
+  const mixed = Math.imul(word ^ (word >>> 16), SCRAMBLE_FIRST);
+  return Math.imul(mixed ^ (mixed >>> 15), SCRAMBLE_SECOND);
 }
 
 /** The number of set bits in each byte of a word, in that byte. */

@@ -13,18 +13,21 @@ import {
   UNSPELLABLE,
   UnspellableKeyError,
 } from '../keys/spelling.js';
-import { withTextEncoder } from '../keys/text-copier.js';
+import { withTextEncoder, writeUtf8 } from '../keys/text-copier.js';
 import { CHECK_KEY, type Header, KEY_TYPES, XXH64_NAME } from '../stored/header.js';
 import type { FilterOptions, Hasher, Key, KeyType, OpenOptions } from '../types.js';
 import { bindKernel } from '../wasm/webassembly.js';
 import { type Algorithm, type HashKernel, MURMUR, XXH64, xxh64Hasher } from './algorithms.js';
 import { BatchHashing, type ChunkHasher } from './batch-hashing.js';
-import { murmurText } from './murmur.js';
+import { murmur, murmurText } from './murmur.js';
 import { type Scratch, threadScratch } from './scratch.js';
 import { FEW_KEYS, writeEach, writeIntegers, writeJoined } from './write-chunk.js';
 
 /** The names in `FilterOptions`. */
 export const HASHING_OPTIONS: readonly string[] = ['seed', 'hasher', 'keyType'];
+
+/** Where short text that is not ASCII is written. V8 compiles this view into the loops as a constant. */
+const WIDE_TEXT = /* @__PURE__ */ new DataView(/* @__PURE__ */ new ArrayBuffer(3 * SHORT_TEXT_LENGTH));
 
 /** How one filter turns keys into 64-bit hashes. It throws for a key that its key type cannot spell. */
 export class Hashing extends BatchHashing {
@@ -47,6 +50,8 @@ export class Hashing extends BatchHashing {
   readonly #shortText: number;
   /** The most bytes of a single key that are hashed faster in TypeScript. */
   readonly #shortBytes: number;
+  /** Whether the last short text was not ASCII. The next is then unlikely to be, and trying costs a tenth of the time. */
+  #wasWide = false;
   /** Undefined until a call needs it, and false if the host refused. */
   #kernel: HashKernel | false | undefined;
 
@@ -86,12 +91,8 @@ export class Hashing extends BatchHashing {
 
   hash(key: Key): Int32Array {
     const { words } = this.#scratch;
-    if (
-      typeof key === 'string' &&
-      key.length <= this.#shortText &&
-      murmurText(key, this.#algorithmSeed, words)
-    ) {
-      return words;
+    if (typeof key === 'string' && key.length <= this.#shortText) {
+      return !this.#wasWide && murmurText(key, this.#algorithmSeed, words) ? words : this.#hashWide(key);
     }
     return this.#hashSpelled(key, this.#spell);
   }
@@ -117,6 +118,16 @@ export class Hashing extends BatchHashing {
             (this.#keepsText && writeJoined(scratch, keys, start)) ||
               writeEach(scratch, keys, start, this.#spell),
           );
+  }
+
+  /** Short text that may not be ASCII. */
+  #hashWide(text: string): Int32Array {
+    const { words } = this.#scratch;
+    const end = writeUtf8(text, 0, WIDE_TEXT, 0);
+    this.#wasWide = end > text.length;
+    if (end < 0) return this.#hashSpelled(text, this.#spell);
+    murmur(WIDE_TEXT, 0, end, this.#algorithmSeed, words, 0);
+    return words;
   }
 
   #bind(): HashKernel | false {

@@ -17,6 +17,26 @@ export function withTextEncoder(bytes: Uint8Array): CopyText {
 }
 
 /**
+ * Writes text from character `from` on at `start`, where there must be room for three bytes a character. Returns where
+ * it ends, or `NOT_WRITTEN` if it has a surrogate.
+ */
+export function writeUtf8(text: string, from: number, view: DataView, start: number): number {
+  let at = start;
+  for (let index = from; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code < 0x80) {
+      view.setUint8(at++, code);
+      continue;
+    }
+    if (code >> 11 === 0xd800 >> 11) return NOT_WRITTEN;
+    if (code >= 0x800) view.setUint8(at++, 0xe0 | (code >> 12));
+    view.setInt16(at, (code < 0x800 ? 0x80c0 : 0x8080) | ((code >> 6) & 63) | ((code & 63) << 8), true);
+    at += 2;
+  }
+  return at;
+}
+
+/**
  * Copies text of up to `loopLength` characters in a loop, which saves a call out of JavaScript. Longer text, and any
  * with a surrogate, goes to `copy`.
  */
@@ -34,22 +54,7 @@ export function withLoop(bytes: Uint8Array, loopLength: number, copy: CopyText):
       if ((even | odd) & 0xff80ff80) break;
       view.setInt32(start + index, even | (odd << 8), true);
     }
-    let at = start + index;
-    for (; index < length; index++) {
-      const code = text.charCodeAt(index);
-      if (code < 0x80) {
-        bytes[at++] = code;
-        continue;
-      }
-      if (code < 0x800) {
-        bytes[at++] = 0xc0 | (code >> 6);
-      } else {
-        if (code >> 11 === 0xd800 >> 11) return copy(text, start);
-        bytes[at++] = 0xe0 | (code >> 12);
-        bytes[at++] = 0x80 | ((code >> 6) & 63);
-      }
-      bytes[at++] = 0x80 | (code & 63);
-    }
-    return at;
+    const end = writeUtf8(text, index, view, start + index);
+    return end < 0 ? copy(text, start) : end;
   };
 }

@@ -1,4 +1,4 @@
-import { scramble, WORD_RANGE } from '../../core/arithmetic.js';
+import { SCRAMBLE_FIRST, SCRAMBLE_SECOND, scramble, WORD_RANGE } from '../../core/arithmetic.js';
 
 /** `multiplyHigh` for a range of at most 2^21, where the product is exact in a double. */
 function reduce(word: number, range: number): number {
@@ -23,7 +23,10 @@ export function probeSegment(high: number, segments: number): number {
 /** So many probes take less time than a mispredicted branch among them. */
 export const FEW_PROBES = 8;
 
-/** Whether a table of bits has all `k` of a hash's. It is `probeCell` with what does not change taken out of the loop. */
+// The loops below are `probeCell` written out. JavaScriptCore inlines calls only five deep, and where that ends at a
+// call for each probe, a lookup takes 40% longer.
+
+/** Whether a table of bits has all `k` of a hash's. */
 export function hasBits(
   bytes: Uint8Array,
   low: number,
@@ -38,7 +41,8 @@ export function hasBits(
   let word = low;
   let all = 1;
   for (let left = k; left > 0; left--) {
-    const cell = ((scramble(word) >>> 0) * scale) | 0;
+    const mixed = Math.imul(word ^ (word >>> 16), SCRAMBLE_FIRST);
+    const cell = ((Math.imul(mixed ^ (mixed >>> 15), SCRAMBLE_SECOND) >>> 0) * scale) | 0;
     all &= bytes[(segment + (cell >> 3)) | 0] >> (cell & 7);
     word = (word + step) | 0;
     if (left >= FEW_PROBES && k - left > 2 && all === 0) break;
@@ -61,7 +65,8 @@ export function setBits(
   let word = low;
   let fresh = k;
   for (let left = k; left > 0; left--) {
-    const cell = ((scramble(word) >>> 0) * scale) | 0;
+    const mixed = Math.imul(word ^ (word >>> 16), SCRAMBLE_FIRST);
+    const cell = ((Math.imul(mixed ^ (mixed >>> 15), SCRAMBLE_SECOND) >>> 0) * scale) | 0;
     const at = (segment + (cell >> 3)) | 0;
     const before = bytes[at];
     bytes[at] = before | (1 << (cell & 7));
