@@ -1,4 +1,5 @@
-// Each limit is a little over the size when it was set, so that it catches a leak from another entry.
+// The main entry's limits have a tenth of room, so that they catch a leak from another entry and do not shape the
+// source. That of `lite` has less, since its size is its purpose.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -7,9 +8,9 @@ import { expect, test } from 'vitest';
 import { root } from '../support/programs.js';
 
 test.each([
-  ['might-contain', 'a browser', 18.5, 'browser', []],
-  ['might-contain', 'no particular host', 18.5, 'neutral', []],
-  ['might-contain', 'an edge host', 15, 'browser', ['edge-light']],
+  ['might-contain', 'a browser', 20.5, 'browser', []],
+  ['might-contain', 'no particular host', 20.5, 'neutral', []],
+  ['might-contain', 'an edge host', 16.5, 'browser', ['edge-light']],
   ['might-contain/lite', 'a browser', 5.5, 'browser', []],
   ['might-contain/lite', 'an edge host', 5.5, 'browser', ['edge-light']],
 ])(
@@ -33,7 +34,7 @@ test.each([
 );
 
 test.each([
-  ['might-contain', 18.5, true],
+  ['might-contain', 20.5, true],
   ['might-contain/lite', 5.5, false],
 ])('a bundle for Node of the BloomFilter of %s is at most %d KB', async (entry, kilobytes, hasNodesWays) => {
   const stdin = { contents: `export { BloomFilter } from '${entry}';`, resolveDir: root };

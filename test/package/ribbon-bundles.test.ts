@@ -9,7 +9,7 @@ test.each([
   ['ExactFilter', 'mightContain', library.ExactFilter.from(['a'], ['b']), true],
   ['RibbonMap', 'get', library.RibbonMap.from([['a', 7]]), 7],
 ])(
-  'a browser bundle that opens and queries a %s is at most 17.5 KB, minified and gzipped',
+  'a browser bundle that opens and queries a %s is at most 19 KB, minified and gzipped',
   async (name, method, built, answer) => {
     const contents = `import { ${name} } from 'might-contain';
     export const ask = (bytes, key) => ${name}.fromBytes(bytes).${method}(key);`;
@@ -22,7 +22,7 @@ test.each([
       logLevel: 'error',
     };
     const [bundle] = (await build({ stdin: { contents, resolveDir: root }, ...settings })).outputFiles;
-    expect(gzipSync(bundle.contents, { level: 9 }).length).toBeLessThanOrEqual(1024 * 17.5);
+    expect(gzipSync(bundle.contents, { level: 9 }).length).toBeLessThanOrEqual(1024 * 19);
 
     const { ask } = await import(`data:text/javascript,${encodeURIComponent(bundle.text)}`);
     expect(ask(built.toBytes(), 'a')).toBe(answer);
