@@ -104,8 +104,27 @@ export class Hashing extends BatchHashing {
 
   /** Strings are read where they are, which saves a twentieth of the time. */
   protected override hashStrings(keys: KeyArray, start: number, end: number, spare: Int32Array): number {
-    const canJoin = this.#keepsText && Array.isArray(keys);
-    return this.#hashWritten(canJoin ? writeJoined(this.#scratch, keys, start, end, spare) : 0);
+    if (!this.#keepsText || !Array.isArray(keys)) return 0;
+    return (
+      (this.#kernel === false && this.#hashShortTexts(keys, start, end, spare)) ||
+      this.#hashWritten(writeJoined(this.#scratch, keys, start, end, spare))
+    );
+  }
+
+  /** Without a kernel, nothing is gained by copying text before it is hashed. */
+  #hashShortTexts(keys: Key[], start: number, end: number, spare: Int32Array): number {
+    const { words } = this.#scratch;
+    let count = 0;
+    for (; start + count < end; count++) {
+      const key = keys[start + count];
+      if (typeof key !== 'string' || key.length > this.#shortText) break;
+      if (!murmurText(key, this.#algorithmSeed, words)) break;
+      spare[2 * count] = words[0];
+      spare[2 * count + 1] = words[1];
+    }
+    if (count < FEW_KEYS) return 0;
+    words.set(spare);
+    return count;
   }
 
   protected hasherOf(keys: Key[] & Partial<Pick<ByteSlices, 'writeTo'>>): ChunkHasher {
