@@ -53,6 +53,22 @@ const copies = {
   },
 };
 
+/** Node reads all of the main entry at each start. The names of its classes and functions stay, for stack traces. */
+const compactMain = {
+  name: 'compact-main',
+  async renderChunk(code, { name }) {
+    if (name !== 'main') return null;
+    // esbuild keeps the names at the top level only of code that has no import or export.
+    const [imports, exports] = [/^import .*\n/gm, /^export .*/gm].map(
+      (line) => code.match(line)?.join('') ?? '',
+    );
+    const body = code.replace(/^(import|export) .*/gm, '');
+    return (
+      imports + (await transform(body, { minify: true, lineLimit: 120, target: 'es2022' })).code + exports
+    );
+  },
+};
+
 const executable = { name: 'executable', writeBundle: () => chmodSync('dist/cli.js', 0o755) };
 
 const named = (extension) => ({
@@ -99,7 +115,7 @@ export default [
   {
     input: entries,
     external,
-    plugins: [typescript()],
+    plugins: [typescript(), compactMain],
     output: { ...named('cjs'), ...fewFiles, format: 'cjs', externalLiveBindings: false },
   },
   {
@@ -108,7 +124,7 @@ export default [
       cli: 'src/cli/main.ts',
     },
     external: external.filter((name) => name !== '#host'),
-    plugins: [copies, typescript(), executable],
+    plugins: [copies, typescript(), compactMain, executable],
     output: { ...named('js'), ...fewFiles, format: 'es', chunkFileNames: 'node/shared/[name].js' },
   },
   {
