@@ -15,6 +15,7 @@ const QUICK_SIZES = { keys: 10_000, rounds: 1 };
 const SUITES = {
   headline: { minutes: 3, against: true },
   hosts: { minutes: 2, against: true, keys: 100_000 },
+  floor: { minutes: 0.5, keys: 100_000 },
   integers: { minutes: 0.5 },
   kinds: { minutes: 2, against: true },
   chromium: { minutes: 2, against: true },

@@ -22,6 +22,7 @@ const BUNDLES = {
   'Opening a RibbonFilter': [opening('RibbonFilter')],
   'Opening a RibbonMap': [opening('RibbonMap')],
   'Opening an ExactFilter': [opening('ExactFilter')],
+  'UpdatingFilter and matchesDomain': ["export { matchesDomain, UpdatingFilter } from 'might-contain';"],
   bloomfilter: ["export { BloomFilter } from 'bloomfilter';"],
 };
 
