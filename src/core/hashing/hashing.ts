@@ -48,10 +48,10 @@ export class Hashing extends BatchHashing {
   readonly #keepsText: boolean;
   /** The longest text that is hashed straight from the string. */
   readonly #shortText: number;
+  /** That length, or -1 after text that was not ASCII. The next is then unlikely to be, and trying takes time. */
+  #asciiText: number;
   /** The most bytes of a single key that are hashed faster in TypeScript. */
   readonly #shortBytes: number;
-  /** Whether the last short text was not ASCII. The next is then unlikely to be, and trying costs a tenth of the time. */
-  #wasWide = false;
   /** Undefined until a call needs it, and false if the host refused. */
   #kernel: HashKernel | false | undefined;
 
@@ -79,6 +79,7 @@ export class Hashing extends BatchHashing {
     this.#spell = variant === 'lookups' ? orAsIs(spell) : spell;
     this.#keepsText = keyType === 'string';
     this.#shortText = this.#keepsText && !hasher ? SHORT_TEXT_LENGTH : -1;
+    this.#asciiText = this.#shortText;
     this.#shortBytes = hasher ? -1 : SHORT_KEY_BYTES;
     this.lookups =
       variant || !EXPECTED_KEYS[keyType] ? this : new Hashing({ hasher, seed, keyType }, 'lookups');
@@ -91,10 +92,14 @@ export class Hashing extends BatchHashing {
 
   hash(key: Key): Int32Array {
     const { words } = this.#scratch;
-    if (typeof key === 'string' && key.length <= this.#shortText) {
-      return !this.#wasWide && murmurText(key, this.#algorithmSeed, words) ? words : this.#hashWide(key);
+    if (
+      typeof key === 'string' &&
+      key.length <= this.#asciiText &&
+      murmurText(key, this.#algorithmSeed, words)
+    ) {
+      return words;
     }
-    return this.#hashSpelled(key, this.#spell);
+    return this.#hashOther(key);
   }
 
   /** `hash` for a value that is no key, and so is not spelled. */
@@ -139,12 +144,13 @@ export class Hashing extends BatchHashing {
           );
   }
 
-  /** Short text that may not be ASCII. */
-  #hashWide(text: string): Int32Array {
+  /** Apart from `hash`, whose size decides what V8 inlines beside it. */
+  #hashOther(key: Key): Int32Array {
+    const isShort = typeof key === 'string' && key.length <= this.#shortText;
+    const end = isShort ? writeUtf8(key, 0, WIDE_TEXT, 0) : -1;
+    if (!isShort || end < 0) return this.#hashSpelled(key, this.#spell);
     const { words } = this.#scratch;
-    const end = writeUtf8(text, 0, WIDE_TEXT, 0);
-    this.#wasWide = end > text.length;
-    if (end < 0) return this.#hashSpelled(text, this.#spell);
+    this.#asciiText = end > key.length ? -1 : this.#shortText;
     murmur(WIDE_TEXT, 0, end, this.#algorithmSeed, words, 0);
     return words;
   }
