@@ -16,8 +16,8 @@ export function formatBytes(bytes: number): string {
 /** `0.391%`, or `1e-9` for a share whose percentage would need an exponent. */
 export function formatPercent(share: number): string {
   if (share > 0 && share < 1e-8) return `${Number(share.toPrecision(3))}`;
-  // So that a share which is not the whole does not read as 100%.
-  const digits = share > 0.999 && share < 1 ? 15 : 3;
+  // So that a share such as 99.99% does not read as 100%.
+  const digits = share > 0.999 && share < 1 ? 6 : 3;
   return `${Number((100 * share).toPrecision(digits))}%`;
 }
 
