@@ -218,6 +218,14 @@ describe.skipIf(redisIsMissing())('failovers', () => {
       await filter.destroy();
     });
 
+    it('rejects no add at the turn of a second, when INFO can give a lag of -1', async () => {
+      const filter = await RedisBloomFilter.create(pair.primary.admin, 'f', { ...options, ...patient });
+      const end = Date.now() + 2100;
+      while (Date.now() < end) await filter.add('a');
+      expect(await filter.mightContain('a')).toBe(true);
+      await filter.destroy();
+    });
+
     it('does not take over with a filter that the replicas lack', async () => {
       const { admin } = pair.primary;
       const filter = await RedisBloomFilter.publish(admin, 'f', () => early, { ...options, ...patient });

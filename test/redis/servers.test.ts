@@ -9,6 +9,7 @@ import {
   ReplicatedFilter,
 } from 'might-contain/redis';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { Company, GATE } from '../../src/redis/servers/server.js';
 import {
   follow,
   redisIsMissing,
@@ -286,6 +287,22 @@ describe.skipIf(redisIsMissing())('Redis', () => {
       await expectToDoubt(await open(standaloneClients.ioredis(replica), waiting));
     });
 
+    test('with replicas, resolves an add during which the replica comes back', async () => {
+      const { primary, replica } = await startPair();
+      await replica.admin.replicaof('NO', 'ONE');
+      await waitFor('the parting', async () => /connected_slaves:0/.test(await primary.admin.info()));
+      await (await create(primary.admin)).close();
+      const client = standaloneClients.ioredis(primary);
+      const filter = await open(client, { replicas: 1, replicaTimeout: 30_000 });
+      // Only the wait for replicas is sent as a pipeline.
+      const pipeline = client.pipeline.bind(client);
+      client.pipeline = (commands) => ({
+        exec: () => follow(replica, primary).then(() => pipeline(commands).exec()),
+      });
+      await filter.addAll(EARLY);
+      await expectToDenyOnly(filter, ['never'], EARLY);
+    });
+
     test.each(['before', 'after'])(
       'is marked by an old process that looks %s new ones create it on an empty server',
       async (order) => {
@@ -332,6 +349,23 @@ describe.skipIf(redisIsMissing())('Redis', () => {
         expect([await filter.add('event'), await filter.add('other')]).toEqual([false, true]);
       },
     );
+  });
+
+  test("tells a primary's company from what INFO says of its replicas", async () => {
+    const { admin } = await start();
+    const companyWith = async (...replicas) => {
+      const lines = replicas.map((fields, index) => `slave${index}:ip=127.0.0.1,port=6380,${fields}\r\n`);
+      const info = `role:master\r\n${lines.join('')}master_replid:${'a'.repeat(40)}\r\n`;
+      const script = `local redis = { pcall = function() return ARGV[1] end }${GATE}`;
+      return (await admin.eval(script, 0, info, '')).at(-1);
+    };
+    const online = (lag) => `state=online,offset=14,lag=${lag}`;
+    for (const lag of [-1, 0, 3, '0,type=replica'])
+      expect(await companyWith(online(lag))).toBe(Company.followed);
+    for (const lag of [-10, 4, 10, 30]) expect(await companyWith(online(lag))).toBe(Company.alone);
+    expect(await companyWith()).toBe(Company.alone);
+    expect(await companyWith(online(9), online(1))).toBe(Company.followed);
+    expect(await companyWith(online(9), 'state=wait_bgsave,offset=0,lag=0')).toBe(Company.syncing);
   });
 
   test('an expiring filter mends itself one ttl after the restart, and so does a group', async () => {

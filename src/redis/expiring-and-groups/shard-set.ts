@@ -115,10 +115,10 @@ export class ShardSet {
 
   /** A write for replicas to acknowledge, after an add that left the string as `written`. `settle` hears how it ended. */
   touch(place: Place, written: Sighting, settle: (result: StepResult) => Promise<void>): Touch {
-    const { gate } = this.opened.store.watch;
+    const { touchGate } = this.opened.store.watch;
     const command = this.#script.command(place.key, [
       ...this.#arguments(place, written, 'touch', false),
-      gate,
+      touchGate,
     ]);
     const check = async (reply: unknown): Promise<void> => {
       // Text means that another server has answered.

@@ -131,7 +131,7 @@ export function redisServer(store: SettingsStore, settings: Settings, clock: Clo
       if (!watch.replicas) return undefined;
       const command = script.command(key, [
         ...argumentsOf('touch', { seen: { head, tag, era } }),
-        watch.gate,
+        watch.touchGate,
       ]);
       const check = async (reply: unknown): Promise<void> => {
         if (!String(reply).startsWith('ok')) throw undoneError();

@@ -11,7 +11,10 @@ export const BLIND = '000000000000';
 /** Whether a primary has a replica that acknowledged within 4 seconds, only one that is loading, or neither. */
 export const Company = { followed: '+', syncing: '~', alone: '-' } as const;
 
-/** Defines `history`, which is `master_replid`, and `company`: one of the above, or `r` on a replica. */
+/**
+ * Defines `history`, which is `master_replid`, and `company`: one of the above, or `r` on a replica. A lag is the
+ * difference of two clocks that turn to the next second a few milliseconds apart, so it can be negative.
+ */
 const IDENTIFY = `
 local info, history, company = redis.pcall('info', 'replication'), '${BLIND}', '${Company.alone}'
 if type(info) == 'string' then
@@ -19,7 +22,7 @@ if type(info) == 'string' then
   if at then history = info:sub(at + 1, at + ${ID_DIGITS}) end
   if info:find('role:slave', 1, true) then company = 'r'
   elseif info:find('state=', 1, true) then
-    company = info:find('online,offset=%d+,lag=[0-3]%D') and '${Company.followed}' or info:find('state=[^o]') and '${Company.syncing}' or company
+    company = info:find('online,offset=%d+,lag=%-?[0-3]%D') and '${Company.followed}' or info:find('state=[^o]') and '${Company.syncing}' or company
   end
 end`;
 

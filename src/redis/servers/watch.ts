@@ -105,9 +105,10 @@ export class ServerWatch {
     return lostAt === accepted ? 0 : lostAt;
   }
 
-  /** The last argument of a script that starts with `GATE`. */
-  get gate(): string {
-    return this.#gate;
+  /** The last argument of a touch that starts with `GATE`. Any company will do, since `WAIT` counts the replicas. */
+  get touchGate(): string {
+    const servers = this.ledger.servers.map((entry) => ({ ...entry, followed: true }));
+    return gateOf({ servers, trustFailover: true });
   }
 
   /** Takes in the ledger of a manifest that was read at the server's time `now`. */
