@@ -11,6 +11,8 @@ export async function mapBounded<Item, Result>(
   task: (item: Item, index: number) => PromiseLike<Result>,
   inFlight = MAX_IN_FLIGHT,
 ): Promise<Result[]> {
+  // As for every single call on Redis.
+  if (items.length === 1) return [await task(items[0], 0)];
   const results: Result[] = [];
   const errors: unknown[] = [];
   let next = 0;

@@ -9,9 +9,11 @@ import type { Source, SourceOptions } from './source.js';
 /** The keys that are sent together. On Redis, that is about a command's worth for each of 700 shards. */
 export const WINDOW_KEYS = 65536;
 
+const FIRST_WORDS = 16;
+
 /** A growing list of hashes, each a low word and a high word. */
 export class HashList {
-  #words = new Int32Array(16);
+  #words = new Int32Array(FIRST_WORDS);
   length = 0;
 
   /** Appends the first `count` of `hashes`. */
@@ -32,10 +34,13 @@ export class HashList {
 
   /** Empties the list, and returns what it held. */
   drain(): Int32Array {
-    const words = this.#words.subarray(0, 2 * this.length);
-    this.#words = new Int32Array(16);
+    const words = this.#words;
+    const end = 2 * this.length;
     this.length = 0;
-    return words;
+    // For a few words, a copy costs less than a view and a new array.
+    if (words.length === FIRST_WORDS) return words.slice(0, end);
+    this.#words = new Int32Array(FIRST_WORDS);
+    return words.subarray(0, end);
   }
 }
 

@@ -175,7 +175,7 @@ export class BloomShard implements Shard<BloomReport> {
       this.key,
       () => {
         seen = this.#seen();
-        return (writes ? this.#arguments(seen) : []).concat(`${manifest.k}`, offsets);
+        return (writes ? this.#arguments(seen) : []).concat([`${manifest.k}`], offsets);
       },
       writes,
     );

@@ -144,7 +144,7 @@ export class ServerWatch {
   async run(script: CachedScript, key: string, argumentsOf: () => string[], isAdd = false): Promise<unknown> {
     for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
       const [gate, { changedAt }, sentAt] = [this.#gate, this.ledger, performance.now()];
-      const reply = await script.run(key, argumentsOf().concat(gate));
+      const reply = await script.run(key, argumentsOf().concat([gate]));
       if (!Array.isArray(reply) && String(reply)[0] === '?') {
         if (gate === this.#gate) await this.#admitOnce(String(reply), key);
         continue;

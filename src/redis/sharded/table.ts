@@ -18,7 +18,7 @@ export type Operation = 'read' | 'write' | 'refill';
 /** What a shard answered. */
 export interface Report {
   /** For each key, 1 if all its bits were set before the command. */
-  readonly found: ArrayLike<number>;
+  readonly found: readonly number[] | Uint8Array;
   /** Set if the shard took the command, but lacks keys. The answers then do not count. */
   readonly loss?: Error | undefined;
 }
@@ -182,8 +182,7 @@ export class ShardedTable<R extends Report, S extends Shard<R>> {
         try {
           const breaksBefore = breaks.count;
           report = await shard.probe(operation, this.#offsets(hashes, picked));
-          if (claims && breaks.count !== breaksBefore && Array.from(report.found).includes(1))
-            throw repeated();
+          if (claims && breaks.count !== breaksBefore && report.found.includes(1)) throw repeated();
         } catch (error) {
           // The rest would fail too, and on a dead connection each would be slow to.
           return settle({ shard, picked: group.slice(start), error });
