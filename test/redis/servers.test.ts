@@ -57,23 +57,42 @@ async function expectToDenyOnly(filter, absent, present) {
   expect(await deniedOf(filter, present)).toEqual([]);
 }
 
+/** Moves the slots that hold keys: atomically on Valkey 9 and Redis 8.4, and key by key on earlier servers. */
 async function moveSlots(from, to, nodes) {
   const id = await to.admin.cluster('MYID');
+  const help = (await to.admin.cluster('HELP')).join('\n');
   const keys = await from.admin.keys('*');
-  for (const slot of new Set(await Promise.all(keys.map((key) => from.admin.cluster('KEYSLOT', key))))) {
-    await to.admin.cluster('SETSLOT', slot, 'IMPORTING', await from.admin.cluster('MYID'));
-    await from.admin.cluster('SETSLOT', slot, 'MIGRATING', id);
-    await from.admin.migrate(
-      to.host,
-      to.port,
-      '',
-      0,
-      5000,
-      'KEYS',
-      await from.admin.cluster('GETKEYSINSLOT', slot, 99),
-    );
-    for (const { admin } of [to, ...nodes]) await admin.cluster('SETSLOT', slot, 'NODE', id);
+  const slots = new Set(await Promise.all(keys.map((key) => from.admin.cluster('KEYSLOT', key))));
+  const ranges = [...slots].flatMap((slot) => [slot, slot]);
+  if (/^MIGRATESLOTS/m.test(help)) await from.admin.cluster('MIGRATESLOTS', 'SLOTSRANGE', ranges, 'NODE', id);
+  else if (/^MIGRATION/m.test(help)) await to.admin.cluster('MIGRATION', 'IMPORT', ranges);
+  else {
+    for (const slot of slots) {
+      await to.admin.cluster('SETSLOT', slot, 'IMPORTING', await from.admin.cluster('MYID'));
+      await from.admin.cluster('SETSLOT', slot, 'MIGRATING', id);
+      const held = await from.admin.cluster('GETKEYSINSLOT', slot, 99);
+      await from.admin.migrate(to.host, to.port, '', 0, 5000, 'KEYS', held);
+      for (const { admin } of [to, ...nodes]) await admin.cluster('SETSLOT', slot, 'NODE', id);
+    }
   }
+  for (const { admin } of [to, ...nodes]) {
+    const knowsOwner = async () => (await admin.cluster('SLOTS')).some(([, , [, port]]) => port === to.port);
+    await waitFor('the move', knowsOwner);
+  }
+}
+
+/** A new primary that the cluster of `nodes` knows. */
+async function joinCluster(nodes) {
+  const added = await forThisTest(startNode());
+  await added.admin.cluster('MEET', nodes[0].host, nodes[0].port, nodes[0].sparePort);
+  for (const { admin } of [added, ...nodes]) {
+    const knowsAll = async () => (await admin.cluster('NODES')).match(/master/g).length === nodes.length + 1;
+    await waitFor(
+      'the new node',
+      async () => (await knowsAll()) && /state:ok/.test(await admin.cluster('INFO')),
+    );
+  }
+  return added;
 }
 
 describe.skipIf(redisIsMissing())('Redis', () => {
@@ -231,24 +250,20 @@ describe.skipIf(redisIsMissing())('Redis', () => {
     });
 
     test('loses nothing when its slots move to a new primary, and doubts when that restarts', async () => {
-      const [{ nodes }, added] = await Promise.all([forThisTest(startCluster()), forThisTest(startNode())]);
+      const { nodes } = await forThisTest(startCluster());
       const client = clusterClients.ioredis(nodes[0]);
       const filter = await create(client, { capacity: 20_000 });
       await filter.addAll(EARLY);
-      await added.admin.cluster('MEET', nodes[0].host, nodes[0].port, nodes[0].sparePort);
-      for (const { admin } of [added, ...nodes]) {
-        const knowsAll = async () => (await admin.cluster('NODES')).match(/master/g).length === 4;
-        await waitFor(
-          'the new node',
-          async () => (await knowsAll()) && /state:ok/.test(await admin.cluster('INFO')),
-        );
-      }
+      const added = await joinCluster(nodes);
       const [key] = (await Promise.all(nodes.map(({ admin }) => admin.keys(own ? '*' : '*{*')))).flat();
       const holders = await Promise.all(
         nodes.map(async ({ admin }) => (await admin.keys('*')).includes(key)),
       );
       await moveSlots(nodes[holders.indexOf(true)], added, nodes);
-      await expectToDenyOnly(filter, members(50, 'never'), EARLY);
+      // The newcomer has no lease from before the move.
+      const newcomer = await open(client);
+      for (const each of [filter, newcomer]) await expectToDenyOnly(each, members(50, 'never'), EARLY);
+      await newcomer.close();
       await added.admin.save();
       await filter.addAll(LATE);
       await filter.close();

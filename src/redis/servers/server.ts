@@ -65,7 +65,7 @@ export interface Server {
   readonly wasPromoted: boolean;
   readonly hasAppendOnlyFile: boolean;
   readonly isInCluster: boolean;
-  /** Whether any key has been moved to it since it started. */
+  /** Whether a slot may have been moved to it since it started: key by key, or atomically as on Valkey 9. */
   readonly hasImported: boolean;
   /** Whether a replica has ever attached in this run. A tool that only takes a backup sends SYNC instead. */
   readonly hasHadReplica: boolean;
@@ -91,7 +91,7 @@ export async function describeServer(connection: Connection, key: string): Promi
     wasPromoted: hasPredecessor && field('total_net_repl_input_bytes') !== '0',
     hasAppendOnlyFile: field('aof_enabled') === '1',
     isInCluster: field('cluster_enabled') === '1',
-    hasImported: info.includes('cmdstat_restore'),
+    hasImported: /cmdstat_(restore|cluster\|syncslots)/.test(info),
     hasHadReplica: info.includes('cmdstat_psync'),
     now,
     startedBy: now - 1000 * Math.max(0, Number(field('uptime_in_seconds')) - 1),
