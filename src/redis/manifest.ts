@@ -92,7 +92,7 @@ export function hashingOfStored(
 export function lossAdvice(key: string, mends: string, policy?: string): string {
   const cause = policy
     ? `the server has evicted keys under maxmemory-policy ${policy}. Set noeviction`
-    : 'Redis restarted, failed over, evicted it or went back to older data';
+    : 'Redis restarted, failed over, replaced a primary, evicted it or went back to older data';
   return `may have lost keys from ${JSON.stringify(key)}: ${cause}. Call ${mends} to mend it, or acceptLoss() to go on without them`;
 }
 

@@ -41,6 +41,12 @@ async function startPair(settings?) {
   return { primary, replica };
 }
 
+/** What a primary does an hour after its last replica has left. It takes a new id with that. */
+async function freeBacklog({ admin }) {
+  await admin.config('SET', 'repl-backlog-ttl', 1);
+  await waitFor('the end of the backlog', async () => /repl_backlog_active:0/.test(await admin.info()));
+}
+
 /** The keys that a filter calls absent. An error denies none. */
 async function deniedOf(filter, keys) {
   const answers = await Promise.allSettled(keys.map(async (key) => filter.mightContain(key)));
@@ -186,7 +192,7 @@ describe.skipIf(redisIsMissing())('Redis', () => {
       await waitFor('the doubt', async () => (await deniedOf(old, LATE)).length === 0);
     });
 
-    test('goes on without replicas after acceptLoss', async () => {
+    test('goes on without replicas after acceptLoss, until another comes and goes', async () => {
       const { primary, replica } = await startPair();
       const [filter, other] = [await create(primary.admin), await open(primary.admin)];
       await filter.addAll(EARLY);
@@ -194,6 +200,12 @@ describe.skipIf(redisIsMissing())('Redis', () => {
       await waitFor('the doubt', async () => (await deniedOf(filter, ['never'])).length === 0);
       await other.whole.acceptLoss();
       await expectToDenyOnly(filter, ['never'], EARLY);
+      await freeBacklog(primary);
+      for (const each of [filter, await open(primary.admin)]) await expectToDenyOnly(each, ['never'], EARLY);
+      const later = await start();
+      await follow(later, primary);
+      await later.admin.replicaof('NO', 'ONE');
+      await waitFor('the next doubt', async () => (await deniedOf(filter, ['never'])).length === 0);
     });
 
     test('doubts the answers that a paused primary gives as it wakes', async () => {

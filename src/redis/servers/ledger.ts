@@ -7,6 +7,8 @@ export interface Entry extends Pick<Server, 'history' | 'run'> {
   /** Whether it has been seen with a replica. */
   readonly followed?: boolean | undefined;
   readonly evictions?: number | undefined;
+  /** Those that it had served to replicas that were gone when it was entered. */
+  readonly syncs?: number | undefined;
 }
 
 /** Times are the servers', in milliseconds. */
@@ -38,7 +40,7 @@ export function isLedger(value: Ledger): boolean {
   );
 }
 
-/** A primary also takes a new id when its first replica arrives, but then has no predecessor. */
+/** A primary also takes a new id with its first replica, and an hour after its last, but then has no predecessor. */
 export function continues(server: Server, { history, run }: Entry): boolean {
   return server.history === history || (server.run === run && run !== '' && !server.hasPredecessor);
 }
@@ -49,11 +51,13 @@ export function areAmong(entries: readonly Entry[], found: readonly Server[]): b
 }
 
 /** The entry for a server. */
-export function entryOf({ history, run, company, evictions, hasHadReplica }: Server, earlier?: Entry): Entry {
-  // A new id in the same run is the trace of a replica that came and went while the filter was idle.
-  const wasLeft = earlier && earlier.history !== history && hasHadReplica && company === Company.alone;
+export function entryOf({ history, run, company, evictions, syncs }: Server, earlier?: Entry): Entry {
+  const isAlone = company === Company.alone;
+  // A new id and a new sync are the trace of a replica that came and went while the filter was idle.
+  const wasLeft = earlier && earlier.history !== history && isAlone && syncs > 0 && syncs !== earlier.syncs;
   const followed = earlier?.followed || company === Company.followed || wasLeft || undefined;
-  return { history, run, followed, evictions: earlier ? earlier.evictions : evictions || undefined };
+  const counts = earlier ?? { evictions: evictions || undefined, syncs: (isAlone && syncs) || undefined };
+  return { history, run, followed, evictions: counts.evictions, syncs: counts.syncs };
 }
 
 /** The last argument of a script that starts with `GATE`. */

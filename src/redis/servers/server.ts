@@ -67,8 +67,8 @@ export interface Server {
   readonly isInCluster: boolean;
   /** Whether a slot may have been moved to it since it started: key by key, or atomically as on Valkey 9. */
   readonly hasImported: boolean;
-  /** Whether a replica has ever attached in this run. A tool that only takes a backup sends SYNC instead. */
-  readonly hasHadReplica: boolean;
+  /** How often a replica has attached in this run. A tool that only takes a backup sends SYNC, which does not count. */
+  readonly syncs: number;
   /** Its time in milliseconds, and a time by which it had started. */
   readonly now: number;
   readonly startedBy: number;
@@ -92,7 +92,7 @@ export async function describeServer(connection: Connection, key: string): Promi
     hasAppendOnlyFile: field('aof_enabled') === '1',
     isInCluster: field('cluster_enabled') === '1',
     hasImported: /cmdstat_(restore|cluster\|syncslots)/.test(info),
-    hasHadReplica: info.includes('cmdstat_psync'),
+    syncs: Number(/cmdstat_psync:calls=(\d+)/.exec(info)?.[1] ?? 0),
     now,
     startedBy: now - 1000 * Math.max(0, Number(field('uptime_in_seconds')) - 1),
     evictions: Number(field('evicted_keys')),
