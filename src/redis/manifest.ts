@@ -90,8 +90,10 @@ export function hashingOfStored(
 
 /** What went wrong and what to do about it, for the error of a shard or member that lacks keys. */
 export function lossAdvice(key: string, mends: string, policy?: string): string {
+  const under =
+    policy === 'noeviction' ? 'an earlier maxmemory-policy' : `maxmemory-policy ${policy}. Set noeviction`;
   const cause = policy
-    ? `the server has evicted keys under maxmemory-policy ${policy}. Set noeviction`
+    ? `the server has evicted keys under ${under}`
     : 'Redis restarted, failed over, replaced a primary, evicted it or went back to older data';
   return `may have lost keys from ${JSON.stringify(key)}: ${cause}. Call ${mends} to mend it, or acceptLoss() to go on without them`;
 }

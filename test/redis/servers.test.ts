@@ -18,7 +18,7 @@ import {
   startServer,
   waitFor,
 } from '../support/redis-servers.mjs';
-import { clusterClients, forThisTest, members, standaloneClients } from './helpers.js';
+import { clusterClients, forThisTest, gate, ledgerOf, members, standaloneClients } from './helpers.js';
 
 const SIZE = { capacity: 100_000, errorRate: 1e-6 };
 const [EARLY, LATE] = [members(50, 'early'), members(50, 'late')];
@@ -81,10 +81,30 @@ async function moveSlots(from, to, nodes) {
       for (const { admin } of [to, ...nodes]) await admin.cluster('SETSLOT', slot, 'NODE', id);
     }
   }
-  for (const { admin } of [to, ...nodes]) {
-    const knowsOwner = async () => (await admin.cluster('SLOTS')).some(([, , [, port]]) => port === to.port);
-    await waitFor('the move', knowsOwner);
-  }
+  for (const node of [to, ...nodes])
+    await waitFor('the move', async () => (await portOf(node, ranges[0])) === to.port);
+}
+
+/** The port that a node gives for a slot's primary. */
+async function portOf({ admin }, slot) {
+  return (await admin.cluster('SLOTS')).find(([first, last]) => first <= slot && slot <= last)?.[2][1];
+}
+
+/** The node that has a key of this pattern. */
+async function holderOf(nodes, pattern) {
+  const keys = await Promise.all(nodes.map(({ admin }) => admin.keys(pattern)));
+  return nodes[keys.findIndex((each) => each.length > 0)];
+}
+
+async function restartNode(node) {
+  await restart(node);
+  await waitFor('the cluster', async () => /state:ok/.test(await node.admin.cluster('INFO')));
+}
+
+/** Leaves a manifest as a release before the ledger writes it. */
+async function dropLedger({ admin }) {
+  const [key] = await admin.keys('*:manifest');
+  await admin.set(key, JSON.stringify({ ...JSON.parse(await admin.get(key)), ledger: undefined }));
 }
 
 /** A new primary that the cluster of `nodes` knows. */
@@ -179,6 +199,7 @@ describe.skipIf(redisIsMissing())('Redis', () => {
       await promoted.addAll(LATE);
       for (const filter of [old, await open(primary.admin)]) await expectToDoubt(filter);
       await expect(old.add('new')).rejects.toThrow(/lost its replicas.*acceptLoss/);
+      await freeBacklog(primary);
       await follow(replica, primary);
       await expectToDenyOnly(old, ['never'], EARLY);
     });
@@ -267,11 +288,7 @@ describe.skipIf(redisIsMissing())('Redis', () => {
       const filter = await create(client, { capacity: 20_000 });
       await filter.addAll(EARLY);
       const added = await joinCluster(nodes);
-      const [key] = (await Promise.all(nodes.map(({ admin }) => admin.keys(own ? '*' : '*{*')))).flat();
-      const holders = await Promise.all(
-        nodes.map(async ({ admin }) => (await admin.keys('*')).includes(key)),
-      );
-      await moveSlots(nodes[holders.indexOf(true)], added, nodes);
+      await moveSlots(await holderOf(nodes, own ? '*' : '*{*'), added, nodes);
       // The newcomer has no lease from before the move.
       const newcomer = await open(client);
       for (const each of [filter, newcomer]) await expectToDenyOnly(each, members(50, 'never'), EARLY);
@@ -279,9 +296,97 @@ describe.skipIf(redisIsMissing())('Redis', () => {
       await added.admin.save();
       await filter.addAll(LATE);
       await filter.close();
-      await restart(added);
-      await waitFor('the cluster', async () => /state:ok/.test(await added.admin.cluster('INFO')));
+      await restartNode(added);
       expect(await deniedOf(await open(clusterClients.ioredis(nodes[0])), LATE)).toEqual([]);
+    });
+
+    test('loses nothing when its primary gives all its slots to one that it has not used', async () => {
+      const { nodes } = await forThisTest(startCluster({ 'cluster-allow-replica-migration': 'no' }));
+      const filter = await create(clusterClients.ioredis(nodes[0]), { capacity: 100 });
+      await filter.addAll(EARLY);
+      await filter.whole.close();
+      const from = await holderOf(nodes, own ? '*' : '*{*');
+      const to = nodes[(await Promise.all(nodes.map(({ admin }) => admin.dbsize()))).indexOf(0)];
+      await moveSlots(from, to, nodes);
+      const id = await to.admin.cluster('MYID');
+      const left = (await from.admin.cluster('SLOTS')).filter(([, , [, port]]) => port === from.port);
+      const slots = left.flatMap(([first, last]) =>
+        Array.from({ length: last - first + 1 }, (_, at) => first + at),
+      );
+      for (const { admin } of [to, ...nodes])
+        await Promise.all(slots.map((slot) => admin.cluster('SETSLOT', slot, 'NODE', id)));
+      await waitFor('the drain', async () => /cluster_size:2/.test(await to.admin.cluster('INFO')));
+      await expectToDenyOnly(await open(clusterClients.ioredis(to)), ['never'], EARLY);
+    });
+
+    test.skipIf(own)(
+      'of an earlier release, doubts when a primary restarts that no call has reached',
+      async () => {
+        const { nodes } = await forThisTest(startCluster());
+        const client = clusterClients.ioredis(nodes[0]);
+        const { whole } = await create(client);
+        const partOf = (filter, key) => filter.of?.(key) ?? filter;
+        for (const { admin } of nodes) await admin.save();
+        await Promise.all(LATE.map((key) => partOf(whole, key).add(key)));
+        const host = await holderOf(nodes, '*:manifest');
+        await dropLedger(host);
+        await open(client);
+        await restartNode(nodes.find((node) => node !== host));
+        const newcomer = (await open(clusterClients.ioredis(host))).whole;
+        for (const key of LATE) expect(await deniedOf(partOf(newcomer, key), [key])).toEqual([]);
+      },
+    );
+
+    test('doubts on a primary that was a replica meanwhile, and has freed its backlog since', async () => {
+      const { primary, replica } = await startPair();
+      const writer = await create(primary.admin);
+      await writer.addAll(EARLY);
+      await primary.admin.wait(1, 0);
+      await writer.whole.close();
+      await replica.admin.replicaof('NO', 'ONE');
+      await follow(primary, replica);
+      // A replica that is sent nothing has lost nothing.
+      await replica.admin.pipeline().set('other', 1).wait(1, 0).exec();
+      await primary.admin.replicaof('NO', 'ONE');
+      await freeBacklog(primary);
+      await follow(replica, primary);
+      await expectToDoubt(await open(primary.admin));
+    });
+
+    test.skipIf(own)(
+      'with trustFailover, goes on when the reply to an add is read after a restart',
+      async () => {
+        const server = await start({ appendonly: 'yes', appendfsync: 'always' });
+        const other = await create(sendTo(server), { trustFailover: true });
+        await other.addAll(EARLY);
+        let hold: (() => Promise<unknown>) | undefined;
+        const busy = await open((command) => sendTo(server)(command).finally(hold));
+        const { pass, reached, open: release } = gate();
+        hold = pass;
+        const adding = busy.add('new');
+        await reached;
+        await restart(server);
+        await expectToDenyOnly(other, ['never'], ['new']);
+        await sleep(50);
+        release();
+        await adding;
+        for (const filter of [busy, other]) await expectToDenyOnly(filter, ['never'], [...EARLY, 'new']);
+      },
+    );
+
+    test.skipIf(own)('stores the ledger that a full server refused, before its next add', async () => {
+      const server = await start();
+      await (await create(sendTo(server))).addAll(EARLY);
+      await dropLedger(server);
+      await server.admin.config('SET', 'maxmemory', 1);
+      const filter = await open(sendTo(server));
+      await expectToDenyOnly(filter, ['never'], EARLY);
+      await server.admin.config('SET', 'maxmemory', 0);
+      await filter.add('new');
+      await server.admin.save();
+      await filter.addAll(LATE);
+      await restart(server);
+      await expectToDoubt(await open(sendTo(server)));
     });
 
     test('with trustFailover, which is stored, goes on after a restart', async () => {
@@ -395,6 +500,42 @@ describe.skipIf(redisIsMissing())('Redis', () => {
     expect(await companyWith(online(9), 'state=wait_bgsave,offset=0,lag=0')).toBe(Company.syncing);
   });
 
+  test('a group doubts when members are moved to a new primary, which restarts before any call', async () => {
+    const { nodes } = await forThisTest(startCluster());
+    const group = await RedisFilterGroup.create(clusterClients.ioredis(nodes[0]), 'f', { capacity: 100 });
+    const ids = members(30);
+    for (const id of ids) await group.of(id).add('x');
+    const host = await holderOf(nodes, '*:manifest');
+    const added = await joinCluster(nodes);
+    await moveSlots(
+      nodes.find((node) => node !== host),
+      added,
+      nodes,
+    );
+    await restartNode(added);
+    const newcomer = await RedisFilterGroup.open(clusterClients.ioredis(host), 'f');
+    for (const id of ids) expect(await deniedOf(newcomer.of(id), ['x'])).toEqual([]);
+    await newcomer.acceptLoss();
+    expect(await newcomer.of('other').mightContain('x')).toBe(false);
+  });
+
+  test('a repair finds no loss after the restart of a primary that the filter does not use', async () => {
+    const { nodes } = await forThisTest(startCluster());
+    const filter = await RedisBloomFilter.create(clusterClients.ioredis(nodes[0]), 'f', { capacity: 100 });
+    await restartNode(nodes[(await Promise.all(nodes.map(({ admin }) => admin.dbsize()))).indexOf(0)]);
+    expect(await filter.repair([])).toBe(0);
+  });
+
+  test("a process puts back the ledger, with trustFailover, that an earlier release's publish has dropped", async () => {
+    const { admin } = await start();
+    const filter = await RedisBloomFilter.create(admin, 'f', { ...SIZE, trustFailover: true });
+    await RedisBloomFilter.publish(admin, 'f', () => EARLY, SIZE);
+    await dropLedger({ admin });
+    await filter.add('new');
+    const { ledger } = JSON.parse(await admin.get('f:bloom:manifest'));
+    expect(ledger).toEqual({ ...(await ledgerOf({ admin })), trustFailover: true });
+  });
+
   test('an expiring filter mends itself one ttl after the restart, and so does a group', async () => {
     const server = await start();
     const options = { ...SIZE, ttl: 1500 };
@@ -452,11 +593,12 @@ describe.skipIf(redisIsMissing())('Redis', () => {
   });
 
   test.each([
-    ['volatile-lru', 3_600_000],
-    ['allkeys-lfu', undefined],
+    ['volatile-lru', 'volatile-lru', 3_600_000],
+    ['allkeys-lfu', 'allkeys-lfu', undefined],
+    ['allkeys-lru', 'noeviction', undefined],
   ])(
-    'a group whose members are evicted under %s names that, in a process that never saw them',
-    async (policy, ttl) => {
+    'a group whose members are evicted under %s says so under %s, in a process that never saw them',
+    async (policy, later, ttl) => {
       const { admin } = await start({ 'maxmemory-policy': policy });
       const group = await RedisFilterGroup.create(admin, 'f', { ...SIZE, ttl });
       const ids = members(30);
@@ -466,9 +608,10 @@ describe.skipIf(redisIsMissing())('Redis', () => {
       await admin.config('SET', 'maxmemory', 1);
       await waitFor('the evictions', async () => (await admin.keys('*{*')).length === 0);
       await admin.config('SET', 'maxmemory', 0);
+      await admin.config('SET', 'maxmemory-policy', later);
       await admin.set('f:group:manifest', manifest);
-      for (const id of ids)
-        await expect(newcomer.of(id).mightContain('x')).rejects.toThrow(`maxmemory-policy ${policy}`);
+      const cause = later === policy ? `maxmemory-policy ${policy}` : 'an earlier maxmemory-policy';
+      for (const id of ids) await expect(newcomer.of(id).mightContain('x')).rejects.toThrow(cause);
       await newcomer.acceptLoss();
       expect(await newcomer.of(ids[0]).add('x')).toBe(true);
     },

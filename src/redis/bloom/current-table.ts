@@ -93,6 +93,8 @@ export class CurrentTable implements Backend {
     const related = originOf(current) === originOf(manifest);
     const born = related ? ours : Math.max(ours, foundAt);
     if (theirs > born && hashAlike(current, manifest)) {
+      // An earlier release publishes a manifest with no ledger.
+      if (!reading.hasLedger) await this.watch.settle(false);
       // Replies overtake each other, so another call may have moved further already.
       if (theirs > (this.table.manifest.generation ?? 0)) this.#moveTo(this.#tableOf(current), now);
       return reading;

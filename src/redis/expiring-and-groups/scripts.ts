@@ -32,9 +32,12 @@ export const Status = {
   doubted: 6,
 } as const;
 
-/** The eviction policies that can take a member, which would then look like one that was never written. */
+/**
+ * The eviction policies that can take a member, which would then look like one that was never written. Evictions that
+ * are found under `noeviction` were made under an earlier policy, which may have been any.
+ */
 export function unsafePolicies(ttl: number | undefined): string[] {
-  return ttl ? ['allkeys', 'volatile'] : ['allkeys'];
+  return ['allkeys', 'noeviction', ...(ttl ? ['volatile'] : [])];
 }
 
 const PRELUDE = `${ONLY_ON_PRIMARY}${GATE}

@@ -4,11 +4,14 @@ import { Company, type Server } from './server.js';
 
 /** One run of one primary. */
 export interface Entry extends Pick<Server, 'history' | 'run'> {
+  /** Whether it is only known to be in the cluster. It is listed so that it is not taken for another's successor. */
+  readonly unused?: boolean | undefined;
   /** Whether it has been seen with a replica. */
   readonly followed?: boolean | undefined;
   readonly evictions?: number | undefined;
   /** Those that it had served to replicas that were gone when it was entered. */
   readonly syncs?: number | undefined;
+  readonly received?: number | undefined;
 }
 
 /** Times are the servers', in milliseconds. */
@@ -41,8 +44,16 @@ export function isLedger(value: Ledger): boolean {
 }
 
 /** A primary also takes a new id with its first replica, and an hour after its last, but then has no predecessor. */
-export function continues(server: Server, { history, run }: Entry): boolean {
-  return server.history === history || (server.run === run && run !== '' && !server.hasPredecessor);
+export function continues(server: Server, { history, run, followed, received = 0 }: Entry): boolean {
+  if (server.history === history) return true;
+  // With its predecessor forgotten, only this shows that it has been a replica since it was entered.
+  const wasDemoted = followed && server.received !== received;
+  return server.run === run && run !== '' && !server.hasPredecessor && !wasDemoted;
+}
+
+/** The entries of the servers that a filter may have keys on. */
+export function usedIn(entries: readonly Entry[]): Entry[] {
+  return entries.filter(({ unused }) => !unused);
 }
 
 /** Whether each entry has its server among `found`. */
@@ -51,13 +62,19 @@ export function areAmong(entries: readonly Entry[], found: readonly Server[]): b
 }
 
 /** The entry for a server. */
-export function entryOf({ history, run, company, evictions, syncs }: Server, earlier?: Entry): Entry {
+export function entryOf(server: Server, earlier?: Entry): Entry {
+  const { history, run, company, evictions, syncs, received } = server;
   const isAlone = company === Company.alone;
   // A new id and a new sync are the trace of a replica that came and went while the filter was idle.
   const wasLeft = earlier && earlier.history !== history && isAlone && syncs > 0 && syncs !== earlier.syncs;
-  const followed = earlier?.followed || company === Company.followed || wasLeft || undefined;
-  const counts = earlier ?? { evictions: evictions || undefined, syncs: (isAlone && syncs) || undefined };
-  return { history, run, followed, evictions: counts.evictions, syncs: counts.syncs };
+  return {
+    ...(earlier ?? { evictions: evictions || undefined, syncs: (isAlone && syncs) || undefined }),
+    history,
+    run,
+    unused: undefined,
+    followed: earlier?.followed || company === Company.followed || wasLeft || undefined,
+    received: received || undefined,
+  };
 }
 
 /** The last argument of a script that starts with `GATE`. */
@@ -71,7 +88,7 @@ export function gateOf({ servers, trustFailover }: Ledger): string {
     ]
       .map((suffix) => (suffix ? `${history}${suffix} ` : ''))
       .join('');
-  return servers.map(namesOf).join('');
+  return usedIn(servers).map(namesOf).join('');
 }
 
 /** A time above that of anything that was made or marked until now. */
@@ -86,33 +103,49 @@ export function withLoss(ledger: Ledger, now: number, endedBy = now, policy?: st
 
 /** What a search for a ledger's servers has found. */
 export interface Search {
-  /** The server of the ledger itself, and that of the key that led to the search. Both are entered. */
+  /** The server of the ledger itself, and that of the key that led to the search. */
   readonly host: Server;
   readonly here: Server;
   /** Those and others, each once. */
   readonly found: readonly Server[];
 }
 
+/** What a filter's class and options mean for its ledger. */
+export interface Usage {
+  readonly waitsForReplicas: boolean;
+  /** As a group does. Its members may be in any slot, and one that is lost looks like one that was never written. */
+  readonly usesEveryServer: boolean;
+}
+
 /**
- * The ledger after a search. If one of its servers is missing and another has appeared, there has been a restart or a
- * failover. If none is missing, a slot has only moved.
+ * The ledger after a search. If a server that it uses is missing and another has appeared, there has been a restart or
+ * a failover. If none is missing, a slot has only moved.
  */
 export function afterSearch(
   ledger: Ledger,
   { host, here, found }: Search,
   time: number,
-  waitsForReplicas: boolean,
+  { waitsForReplicas, usesEveryServer }: Usage,
 ): Ledger {
   const now = Math.max(time, here.now);
   const kept = ledger.servers.filter((entry) => areAmong([entry], found));
+  const gone = ledger.servers.filter((entry) => !kept.includes(entry));
   const heirs = found.filter((server) => !kept.some((entry) => continues(server, entry)));
-  const entered = heirs.filter(({ history }) => history === host.history || history === here.history);
-  const servers = [...kept, ...entered.map((server) => entryOf(server))];
-  // A ledger that was not moved to its server in this run was loaded there, and may have forgotten an earlier run.
-  const isReloaded = entered.some(({ history }) => history === host.history) && !host.hasImported;
-  const missing = Math.max(ledger.servers.length - kept.length, isReloaded ? 1 : 0);
-  if (missing === 0 || heirs.length === 0) return { ...ledger, servers };
+  const isUsed = ({ history }: Server): boolean =>
+    usesEveryServer || history === host.history || history === here.history;
+  const servers = [
+    ...kept,
+    ...heirs.map((server) => ({ ...entryOf(server), unused: !isUsed(server) || undefined })),
+  ];
+  // Slots that were not moved to a new server in this run are from an earlier one. A ledger may then be an old copy,
+  // and members may be gone.
+  const reloaded = heirs.filter(
+    ({ history, hasImported, isInCluster }) =>
+      !hasImported && (history === host.history || (usesEveryServer && isInCluster)),
+  );
+  if (heirs.length === 0 || usedIn(gone).length + reloaded.length === 0) return { ...ledger, servers };
   const whole = heirs.filter(({ wasPromoted, hasAppendOnlyFile }) => wasPromoted || hasAppendOnlyFile);
+  const missing = Math.max(gone.length, reloaded.length);
   const acknowledged = waitsForReplicas && whole.length >= Math.min(missing, heirs.length);
   const endedBy = Math.max(
     ...heirs.map(({ wasPromoted, startedBy }) => (wasPromoted ? now : startedBy || now)),

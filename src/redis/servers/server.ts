@@ -52,7 +52,9 @@ end`;
 
 const DESCRIBE = `${IDENTIFY}
 local all = redis.pcall('info', 'all')
-return company .. history .. '\\n' .. (type(all) == 'string' and all or '')`;
+if type(all) ~= 'string' then all = '' end
+local cluster = all:find('cluster_enabled:1', 1, true) and redis.pcall('cluster', 'info')
+return company .. history .. '\\n' .. all .. (type(cluster) == 'string' and cluster or '')`;
 
 /** A server, as it is now. */
 export interface Server {
@@ -65,6 +67,10 @@ export interface Server {
   readonly wasPromoted: boolean;
   readonly hasAppendOnlyFile: boolean;
   readonly isInCluster: boolean;
+  /** Those of its cluster that have slots. 0 if it does not say. */
+  readonly primaries: number;
+  /** The bytes that it has got in this run as a replica. */
+  readonly received: number;
   /** Whether a slot may have been moved to it since it started: key by key, or atomically as on Valkey 9. */
   readonly hasImported: boolean;
   /** How often a replica has attached in this run. A tool that only takes a backup sends SYNC, which does not count. */
@@ -91,7 +97,9 @@ export async function describeServer(connection: Connection, key: string): Promi
     wasPromoted: hasPredecessor && field('total_net_repl_input_bytes') !== '0',
     hasAppendOnlyFile: field('aof_enabled') === '1',
     isInCluster: field('cluster_enabled') === '1',
-    hasImported: /cmdstat_(restore|cluster\|syncslots)/.test(info),
+    primaries: Number(field('cluster_size')),
+    received: Number(field('total_net_repl_input_bytes')),
+    hasImported: /cmdstat_(restore|cluster\|(setslot|syncslots))/.test(info),
     syncs: Number(/cmdstat_psync:calls=(\d+)/.exec(info)?.[1] ?? 0),
     now,
     startedBy: now - 1000 * Math.max(0, Number(field('uptime_in_seconds')) - 1),

@@ -1,12 +1,10 @@
 // The rule of all four classes: a filter says "absent" only on a server that its ledger lists. Any other is looked
 // into first, and a restart or a failover is entered as a loss.
 import { wrongType } from '../../core/arguments.js';
-import { mapBounded } from '../../core/async/promises.js';
 import { FilterError } from '../../core/errors.js';
-import { type Connection, isForbidden, replicaError, says } from '../client/connection.js';
+import { isForbidden, says } from '../client/connection.js';
 import { type ReplicaOptions, Replicas } from '../client/replicas.js';
 import type { CachedScript } from '../client/script.js';
-import { shardKeys } from '../key-names.js';
 import { failure } from '../manifest.js';
 import {
   afterSearch,
@@ -17,13 +15,12 @@ import {
   gateOf,
   type Ledger,
   type Search,
+  type Usage,
+  usedIn,
   withLoss,
 } from './ledger.js';
-import { BLIND, Company, describeServer, type Server } from './server.js';
-
-/** The slots that are tried in search of a server, and how many at once. They are at even steps round the cluster. */
-const SEARCHED_SLOTS = 256;
-const SLOTS_AT_ONCE = 8;
+import { describePrimary, findListed, findPeers, type Home } from './search.js';
+import { BLIND, Company, type Server } from './server.js';
 
 /** A primary that stalled this long may have been replaced. On waking, it answers before it sees its replicas gone. */
 const STALL_MILLISECONDS = 500;
@@ -50,12 +47,7 @@ export class DesertedError extends FilterError {}
 export type LedgerChange = (ledger: Ledger, now: number) => Promise<Ledger>;
 
 /** Where a ledger is stored. */
-export interface LedgerStore {
-  readonly connection: Connection;
-  readonly name: string;
-  /** The word in the names of the filter's keys. */
-  readonly kind: string;
-  readonly key: string;
+export interface LedgerStore extends Home {
   /** Stores what `change` makes of the ledger. False if there is no manifest to store it in. */
   updateLedger(change: LedgerChange): Promise<boolean>;
 }
@@ -76,6 +68,7 @@ export class ServerWatch {
   markShards: (() => Promise<unknown>) | undefined;
   readonly #store: LedgerStore;
   readonly #trustFailover: boolean | undefined;
+  readonly #usage: Usage;
   #gate = '';
   /** The ledger as it was last read. This object's own is ahead of that if it could not be stored. */
   #stored: (Owner & { text: string; servers: readonly Entry[] }) | undefined;
@@ -88,6 +81,8 @@ export class ServerWatch {
   #stalledAt = Number.NEGATIVE_INFINITY;
   /** Whether this object knows of a loss that the ledger lacks. No server is accepted until it has been entered. */
   #hasStrayed = false;
+  /** Whether the server has refused to store this object's ledger. */
+  #isUnsaved = false;
 
   /** Checks the options. */
   constructor(store: LedgerStore, options: FailoverOptions) {
@@ -97,6 +92,7 @@ export class ServerWatch {
     this.replicas = Replicas.of(store.connection, options);
     this.#store = store;
     this.#trustFailover = trustFailover;
+    this.#usage = { waitsForReplicas: !!this.replicas, usesEveryServer: store.kind === 'group' };
   }
 
   /** A shard or member that was last made or mended before this time may lack keys. 0 if there is no such loss. */
@@ -119,21 +115,28 @@ export class ServerWatch {
     const { changedAt = 0 } = ledger;
     // It went on adding to the old primary after others had moved to the new one, and perhaps mended that.
     if (changedAt > (this.ledger.changedAt ?? 0) && performance.now() - this.#wroteAt < now - changedAt)
-      this.#hasStrayed ||= this.ledger.servers.length === 1 && !this.replicas;
+      this.#hasStrayed ||=
+        usedIn(this.ledger.servers).length === 1 && !this.replicas && !ledger.trustFailover;
     if (text !== earlier?.text) this.#use(ledger);
-    this.#stored = { ...owner, text, servers: ledger.servers };
+    this.#stored = { ...owner, text, servers: usedIn(ledger.servers) };
   }
 
-  /** Looks at the manifest's server before anything is stored on it, and then has `read` read the manifest. */
-  async begin<Reading>(read: () => Promise<Reading>): Promise<Reading> {
-    const server = await this.#describe(this.#store.key);
-    this.#use({ servers: [entryOf(server)], trustFailover: this.#trustFailover });
+  /** Looks at the servers before anything is stored on them, and has `read` read the manifest. */
+  async begin<Reading extends { current?: unknown }>(read: () => Promise<Reading>): Promise<Reading> {
+    const host = await describePrimary(this.#store, this.#store.key);
+    const first = { servers: [entryOf(host)], trustFailover: this.#trustFailover };
+    this.#use(first);
     const reading = await read();
-    this.#checkSight(server, this.#trustFailover ?? this.ledger.trustFailover);
+    this.#checkSight(host, this.#trustFailover ?? this.ledger.trustFailover);
+    if (this.#stored) return reading;
+    // A filter of an earlier release may have keys on any of them.
+    const unused = (!reading.current && !this.#usage.usesEveryServer) || undefined;
+    const peers = (await findPeers(this.#store, host)).map((peer) => ({ ...entryOf(peer), unused }));
+    this.#use({ ...first, servers: [...first.servers, ...peers] });
     return reading;
   }
 
-  /** Stores the option `trustFailover`, and a first ledger for a filter of an earlier release. */
+  /** Stores the option `trustFailover`, and the ledger of a filter that an earlier release has made or published. */
   async settle(hasLedger: boolean): Promise<void> {
     const trustFailover = this.#trustFailover ?? this.ledger.trustFailover;
     if (!hasLedger || trustFailover !== this.ledger.trustFailover)
@@ -143,6 +146,8 @@ export class ServerWatch {
   /** Runs a script that starts with `GATE`. Its arguments may depend on the ledger. */
   async run(script: CachedScript, key: string, argumentsOf: () => string[], isAdd = false): Promise<unknown> {
     for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+      // Nobody would notice the restart of a server that the stored ledger lacks.
+      if (isAdd && this.#isUnsaved) await this.#save(async (ledger) => ledger);
       const [gate, { changedAt }, sentAt] = [this.#gate, this.ledger, performance.now()];
       const reply = await script.run(key, argumentsOf().concat([gate]));
       if (!Array.isArray(reply) && String(reply)[0] === '?') {
@@ -172,8 +177,10 @@ export class ServerWatch {
   async accept(all = false): Promise<void> {
     await this.#store.updateLedger(async (earlier, now) => {
       const { ledger, found } = await this.#search(earlier, now);
-      const listed = found.filter((server) => ledger.servers.some((entry) => continues(server, entry)));
-      const servers = listed.map((server) => entryOf(server));
+      const servers = ledger.servers.flatMap((entry) => {
+        const server = found.find((each) => continues(each, entry));
+        return server ? [{ ...entryOf(server), unused: entry.unused }] : [];
+      });
       return { ...ledger, servers, accepted: all ? ledger.lostAt : ledger.accepted };
     });
   }
@@ -185,7 +192,7 @@ export class ServerWatch {
   async warnSuccessor(): Promise<void> {
     if (!this.#replaced) return;
     const { id, servers } = this.#replaced;
-    if (!areAmong(servers, (await this.#find(servers)).found)) {
+    if (!areAmong(servers, (await findListed(this.#store, servers)).found)) {
       await this.#change(async (ledger, now) =>
         ledger.predecessor === id ? ledger : { ...withLoss(ledger, now), predecessor: id },
       );
@@ -194,7 +201,7 @@ export class ServerWatch {
   }
 
   #mayBeReplaced(): boolean {
-    return !this.ledger.trustFailover && this.ledger.servers.some(({ followed }) => followed);
+    return !this.ledger.trustFailover && usedIn(this.ledger.servers).some(({ followed }) => followed);
   }
 
   #admitOnce(name: string, key: string): Promise<void> {
@@ -207,19 +214,21 @@ export class ServerWatch {
   async #admit(key: string): Promise<void> {
     let isDeserted = false;
     await this.#change(async (earlier, now) => {
-      const here = await this.#describe(key);
+      const here = await describePrimary(this.#store, key);
       this.#checkSight(here, earlier.trustFailover);
-      const isKnown = earlier.servers.some((entry) => continues(here, entry));
+      const isKnown = usedIn(earlier.servers).some((entry) => continues(here, entry));
       const ledger = isKnown ? earlier : (await this.#search(earlier, now, here)).ledger;
       const known = ledger.servers.find((entry) => continues(here, entry));
       const { evictions, evictionPolicy, company } = here;
       const hasEvicted =
-        evictions !== (known?.evictions ?? 0) && this.unsafePolicies.includes(evictionPolicy.split('-')[0]);
+        evictions > 0 &&
+        evictions !== known?.evictions &&
+        this.unsafePolicies.includes(evictionPolicy.split('-')[0]);
       const entry = { ...entryOf(here, known), ...(hasEvicted && { evictions }) };
       isDeserted = !!entry.followed && company === Company.alone && !ledger.trustFailover;
       // A ReplicatedFilter is one key, so it has left nothing on the server that it came from.
-      const kept = ledger.servers.filter((other) => other === known || this.#store.kind !== 'replicated');
-      const servers = kept.map((other) => (other === known ? entry : other));
+      const left = this.#store.kind === 'replicated' && { unused: true };
+      const servers = ledger.servers.map((other) => (other === known ? entry : { ...other, ...left }));
       return { ...(hasEvicted ? withLoss(ledger, now, now, evictionPolicy) : ledger), servers };
     });
     if (this.#hasStrayed) {
@@ -239,34 +248,8 @@ export class ServerWatch {
   }
 
   async #search(earlier: Ledger, now: number, here?: Server): Promise<Search & { ledger: Ledger }> {
-    const search = await this.#find(earlier.servers, here);
-    return { ...search, ledger: afterSearch(earlier, search, now, this.replicas !== undefined) };
-  }
-
-  /** Looks round the slots until all the servers that are `wanted` have been found. */
-  async #find(wanted: readonly Entry[], given?: Server): Promise<Search> {
-    const { name, kind, key } = this.#store;
-    const host = await this.#describe(key);
-    const here = given ?? host;
-    const found = here.history === host.history ? [host] : [host, here];
-    // A proxy may have several servers behind it too.
-    const hasOthers = (host.isInCluster || wanted.length > 1) && !areAmong(wanted, found);
-    const keys = hasOthers ? shardKeys(name, SEARCHED_SLOTS, '', kind) : [];
-    while (keys.length > 0 && !areAmong(wanted, found)) {
-      await mapBounded(keys.splice(0, SLOTS_AT_ONCE), async (other) => {
-        const server = await this.#describe(other).catch((error) =>
-          isForbidden(error) ? undefined : Promise.reject(error),
-        );
-        if (server && !found.some(({ history }) => history === server.history)) found.push(server);
-      });
-    }
-    return { host, here, found };
-  }
-
-  async #describe(key: string): Promise<Server> {
-    const server = await describeServer(this.#store.connection, key);
-    if (server.company === 'r') throw replicaError('is connected to a replica');
-    return server;
+    const search = await findListed(this.#store, earlier.servers, here);
+    return { ...search, ledger: afterSearch(earlier, search, now, this.#usage) };
   }
 
   #checkSight({ history }: Server, isTrusted: boolean | undefined): void {
@@ -275,7 +258,7 @@ export class ServerWatch {
     throw failure(this.#store.name, `needs INFO in a script to notice a restart or failover. ${remedy}`);
   }
 
-  /** A user who may only read, or a server that is full, goes on with a ledger that only this object has. */
+  /** A user who may only read, or a server that is full, goes on checking with a ledger that only this object has. */
   async #change(change: LedgerChange): Promise<void> {
     let changed: Ledger | undefined;
     const make: LedgerChange = async (ledger, now) => {
@@ -283,15 +266,22 @@ export class ServerWatch {
       return changed;
     };
     try {
-      if (await this.#store.updateLedger(make)) return;
+      if (await this.#save(make)) return;
     } catch (error) {
       if (
         !changed ||
         !(isForbidden(error) || says(error, /\b(OOM|MISCONF)\b|can't (run|access)|ACL failure/))
       )
         throw error;
+      this.#isUnsaved = true;
     }
     this.#use(changed as Ledger);
+  }
+
+  async #save(change: LedgerChange): Promise<boolean> {
+    const isSaved = await this.#store.updateLedger(change);
+    this.#isUnsaved = false;
+    return isSaved;
   }
 
   #use(ledger: Ledger): void {
