@@ -72,11 +72,21 @@ export function uploadKey(shardKey: string, id: number): string {
  * placed at random, one master of three would be 10% off its share about one time in five.
  */
 export function shardKeys(name: string, count: number, side: Side = '', kind = 'bloom'): string[] {
-  slotTags ??= findSlotTags();
-  const tags = slotTags;
   const firstSlot = keySlot(name);
   return Array.from(
     { length: count },
-    (_, shard) => `${name}:${kind}:${side}${shard}:{${tags[(firstSlot + shard * SLOT_STEP) % SLOTS]}}`,
+    (_, shard) => `${name}:${kind}:${side}${shard}:${tagOf(firstSlot + shard * SLOT_STEP)}`,
   );
+}
+
+/** A key, never stored, by which to reach a cluster's primary. The first 2, 4, 8 and so on cut the slots into equal parts. */
+export function routeKey(name: string, kind: string, index: number): string {
+  let slot = 0;
+  for (let bit = 1; bit < SLOTS; bit *= 2) slot = 2 * slot + (index & bit ? 1 : 0);
+  return `${name}:${kind}:route:${tagOf(slot)}`;
+}
+
+function tagOf(slot: number): string {
+  slotTags ??= findSlotTags();
+  return `{${slotTags[slot % SLOTS]}}`;
 }

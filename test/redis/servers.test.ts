@@ -9,6 +9,7 @@ import {
   ReplicatedFilter,
 } from 'might-contain/redis';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { keySlot, routeKey } from '../../src/redis/key-names.js';
 import { Company, GATE } from '../../src/redis/servers/server.js';
 import {
   follow,
@@ -64,10 +65,10 @@ async function expectToDenyOnly(filter, absent, present) {
 }
 
 /** Moves the slots that hold keys: atomically on Valkey 9 and Redis 8.4, and key by key on earlier servers. */
-async function moveSlots(from, to, nodes) {
+async function moveSlots(from, to, nodes, pattern = '*') {
   const id = await to.admin.cluster('MYID');
   const help = (await to.admin.cluster('HELP')).join('\n');
-  const keys = await from.admin.keys('*');
+  const keys = await from.admin.keys(pattern);
   const slots = new Set(await Promise.all(keys.map((key) => from.admin.cluster('KEYSLOT', key))));
   const ranges = [...slots].flatMap((slot) => [slot, slot]);
   if (/^MIGRATESLOTS/m.test(help)) await from.admin.cluster('MIGRATESLOTS', 'SLOTSRANGE', ranges, 'NODE', id);
@@ -120,6 +121,11 @@ async function joinCluster(nodes) {
   }
   return added;
 }
+
+test.each([2, 8, 256, 1024])('the first %d keys of a search cut the slots into equal parts', (count) => {
+  const slots = Array.from({ length: count }, (_, index) => keySlot(routeKey('f', 'bloom', index)));
+  expect(slots.sort((a, b) => a - b)).toEqual(slots.map((_, index) => (index * 16384) / count));
+});
 
 describe.skipIf(redisIsMissing())('Redis', () => {
   describe.each(CLASSES)('$Class.name', ({ Class, stored, own }) => {
@@ -519,11 +525,52 @@ describe.skipIf(redisIsMissing())('Redis', () => {
     expect(await newcomer.of('other').mightContain('x')).toBe(false);
   });
 
-  test('a repair finds no loss after the restart of a primary that the filter does not use', async () => {
+  test('a primary that a filter does not use can be down, and restart', async () => {
     const { nodes } = await forThisTest(startCluster());
-    const filter = await RedisBloomFilter.create(clusterClients.ioredis(nodes[0]), 'f', { capacity: 100 });
-    await restartNode(nodes[(await Promise.all(nodes.map(({ admin }) => admin.dbsize()))).indexOf(0)]);
+    const clientOf = (node) => clusterClients.ioredis(node, { retryDelayOnFailover: 0 });
+    const filter = await RedisBloomFilter.create(clientOf(nodes[0]), 'f', { capacity: 100 });
+    const host = await holderOf(nodes, '*:manifest');
+    const unused = nodes[(await Promise.all(nodes.map(({ admin }) => admin.dbsize()))).indexOf(0)];
+    await unused.kill();
     expect(await filter.repair([])).toBe(0);
+    await restartNode(unused);
+    expect(await filter.repair([])).toBe(0);
+    await dropLedger(host);
+    await unused.kill();
+    expect(await (await RedisBloomFilter.open(clientOf(host), 'f')).mightContain('never')).toBe(false);
+  });
+
+  test('a ledger that was moved is doubted after a failover, which may have undone its new entry', async () => {
+    const { nodes } = await forThisTest(startCluster());
+    const first = await RedisBloomFilter.create(clusterClients.ioredis(nodes[0]), 'f', { capacity: 100 });
+    await first.addAll(EARLY);
+    const [added, replica] = [await joinCluster(nodes), await forThisTest(startNode())];
+    await follow(replica, added);
+    for (const node of nodes) if (await node.admin.dbsize()) await moveSlots(node, added, nodes);
+    await waitFor('the replica', async () => (await replica.admin.dbsize()) === 2);
+    const slots = (await added.admin.keys('*')).map(keySlot);
+    const allSee = async ({ port }) => {
+      const ports = [replica, added, ...nodes].flatMap((node) => slots.map((slot) => portOf(node, slot)));
+      return (await Promise.all(ports)).every((each) => each === port);
+    };
+    await waitFor('news of the move', () => allSee(added));
+    await replica.admin.cluster('FAILOVER', 'TAKEOVER');
+    await waitFor('the takeover', () => replica.admin.cluster('BUMPEPOCH').then(() => allSee(replica)));
+    const opened = await RedisBloomFilter.open(clusterClients.ioredis(replica), 'f');
+    await expect(opened.mightContain('never')).rejects.toThrow(/failed over/);
+  });
+
+  test('a search that misses a primary of one slot leaves it in the ledger', async () => {
+    const { nodes } = await forThisTest(startCluster());
+    const group = await RedisFilterGroup.create(clusterClients.ioredis(nodes[0]), 'f', { capacity: 100 });
+    const host = await holderOf(nodes, '*:manifest');
+    await group.of('hot').add('x');
+    const added = await joinCluster(nodes);
+    await moveSlots(await holderOf(nodes, '*{hot}'), added, nodes, '*{hot}');
+    await group.of('hot').add('y');
+    await group.of('other').repair([]);
+    const { ledger } = JSON.parse(await host.admin.get('f:group:manifest'));
+    expect(ledger.servers).toContainEqual(expect.objectContaining((await ledgerOf(added)).servers[0]));
   });
 
   test("a process puts back the ledger, with trustFailover, that an earlier release's publish has dropped", async () => {

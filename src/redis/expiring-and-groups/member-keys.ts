@@ -2,7 +2,7 @@
 
 import { mapBounded } from '../../core/async/promises.js';
 import { runScript } from '../client/script.js';
-import { shardKeys } from '../key-names.js';
+import { routeKey } from '../key-names.js';
 import { MAX_SHARDS } from '../sharded/probes.js';
 import type { WindowedStore } from './codec.js';
 
@@ -37,10 +37,11 @@ export function memberKey(name: string, escapedId: string): string {
   return `${name}:group:{${escapedId}}`;
 }
 
-/** A key on each master, by which to send it commands. Shard names step evenly round the slots, so few are tried. */
+/** A key on each master, by which to send it commands. */
 async function keyOnEachMaster({ connection, name }: WindowedStore): Promise<string[]> {
   const byMaster = new Map<string, string>();
-  for (const key of shardKeys(name, MAX_SHARDS)) {
+  for (let index = 0; index < MAX_SHARDS; index++) {
+    const key = routeKey(name, 'group', index);
     const [masters, id] = (await runScript(connection, IDENTIFY_MASTER, key)) as unknown[];
     if (byMaster.set(String(id), key).size >= Number(masters)) break;
   }

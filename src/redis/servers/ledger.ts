@@ -137,13 +137,17 @@ export function afterSearch(
     ...kept,
     ...heirs.map((server) => ({ ...entryOf(server), unused: !isUsed(server) || undefined })),
   ];
-  // Slots that were not moved to a new server in this run are from an earlier one. A ledger may then be an old copy,
-  // and members may be gone.
+  // A new server may have got its slots from a disk or as a replica, and not by a move. The ledger may then be an old
+  // copy, and members may be gone.
   const reloaded = heirs.filter(
-    ({ history, hasImported, isInCluster }) =>
-      !hasImported && (history === host.history || (usesEveryServer && isInCluster)),
+    ({ history, hasImported, wasPromoted, isInCluster }) =>
+      (!hasImported || wasPromoted) && (history === host.history || (usesEveryServer && isInCluster)),
   );
-  if (heirs.length === 0 || usedIn(gone).length + reloaded.length === 0) return { ...ledger, servers };
+  if (heirs.length === 0 || usedIn(gone).length + reloaded.length === 0) {
+    // A primary with few slots can escape a search, and others go on writing to it.
+    const isComplete = found.every(({ primaries }) => primaries === found.length);
+    return { ...ledger, servers: isComplete ? servers : [...servers, ...gone] };
+  }
   const whole = heirs.filter(({ wasPromoted, hasAppendOnlyFile }) => wasPromoted || hasAppendOnlyFile);
   const missing = Math.max(gone.length, reloaded.length);
   const acknowledged = waitsForReplicas && whole.length >= Math.min(missing, heirs.length);

@@ -1,8 +1,7 @@
 // Finding the primaries behind a client, which can be reached only by way of keys.
-import { mapBounded } from '../../core/async/promises.js';
 import { type Connection, isForbidden, replicaError } from '../client/connection.js';
-import { shardKeys } from '../key-names.js';
-import { areAmong, type Entry, type Search } from './ledger.js';
+import { routeKey } from '../key-names.js';
+import { areAmong, type Entry, type Search, usedIn } from './ledger.js';
 import { describeServer, type Server } from './server.js';
 
 /** The slots that are tried, at even steps round the cluster. More are if it counts a primary that has not been found. */
@@ -27,36 +26,38 @@ export async function describePrimary({ connection }: Home, key: string): Promis
   return server;
 }
 
-/** Looks round the slots until all the servers that are `wanted` have been found. */
+/** Looks round the slots until all the servers that are `wanted` have been found. One that is unused may be down. */
 export async function findListed(home: Home, wanted: readonly Entry[], given?: Server): Promise<Search> {
   const host = await describePrimary(home, home.key);
   const here = given ?? host;
   const found = here.history === host.history ? [host] : [host, here];
   // A proxy may have several servers behind it too.
-  if (host.isInCluster || wanted.length > 1) await lookRound(home, found, () => areAmong(wanted, found));
+  const hasOthers = host.isInCluster || wanted.length > 1;
+  const error = hasOthers && (await lookRound(home, found, () => areAmong(wanted, found)));
+  if (error && !isForbidden(error) && !areAmong(usedIn(wanted), found)) throw error;
   return { host, here, found };
 }
 
-/** The other primaries of the cluster that `host` is in. */
+/** The other primaries of the cluster that `host` is in, as far as they can be reached. */
 export async function findPeers(home: Home, host: Server): Promise<Server[]> {
   const found = [host];
   if (host.isInCluster) await lookRound(home, found, () => found.length === host.primaries);
   return found.slice(1);
 }
 
-async function lookRound(home: Home, found: Server[], isDone: () => boolean): Promise<void> {
-  if (isDone()) return;
-  const keys = shardKeys(home.name, MOST_SLOTS, '', home.kind);
+/** Adds to `found`. Stops at an error, which could be slow to come each time, and resolves to it. */
+async function lookRound(home: Home, found: Server[], isDone: () => boolean): Promise<unknown> {
   const limit = (): number =>
     found.some(({ primaries }) => primaries > found.length) ? MOST_SLOTS : USUAL_SLOTS;
-  try {
-    for (let at = 0; at < limit() && !isDone(); at += SLOTS_AT_ONCE) {
-      await mapBounded(keys.slice(at, at + SLOTS_AT_ONCE), async (key) => {
-        const server = await describePrimary(home, key);
-        if (!found.some(({ history }) => history === server.history)) found.push(server);
-      });
-    }
-  } catch (error) {
-    if (!isForbidden(error)) throw error;
+  const look = async (index: number): Promise<void> => {
+    const server = await describePrimary(home, routeKey(home.name, home.kind, index));
+    if (!found.some(({ history }) => history === server.history)) found.push(server);
+  };
+  for (let at = 0; at < limit() && !isDone(); at += SLOTS_AT_ONCE) {
+    const looks = await Promise.allSettled(
+      Array.from({ length: SLOTS_AT_ONCE }, (_, index) => look(at + index)),
+    );
+    for (const each of looks) if (each.status === 'rejected') return each.reason;
   }
+  return undefined;
 }

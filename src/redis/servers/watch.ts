@@ -177,9 +177,9 @@ export class ServerWatch {
   async accept(all = false): Promise<void> {
     await this.#store.updateLedger(async (earlier, now) => {
       const { ledger, found } = await this.#search(earlier, now);
-      const servers = ledger.servers.flatMap((entry) => {
+      const servers = ledger.servers.map((entry) => {
         const server = found.find((each) => continues(each, entry));
-        return server ? [{ ...entryOf(server), unused: entry.unused }] : [];
+        return server ? { ...entryOf(server), unused: entry.unused } : entry;
       });
       return { ...ledger, servers, accepted: all ? ledger.lostAt : ledger.accepted };
     });
